@@ -1,0 +1,1 @@
+"""Fast ops for reading comprehension. Tensors are batch first, with one length per row."""

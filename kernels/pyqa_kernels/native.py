@@ -1,0 +1,47 @@
+"""The compiled module, and the instruction set that its CPU ops run with."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.dlpack import to_dlpack
+
+# Imported after torch, so that the module binds to the OpenMP runtime that torch has loaded.
+import pyqa_kernels._native as extension  # isort: skip
+
+INSTRUCTION_SETS: tuple[str, ...] = tuple(extension.instruction_sets)
+"""The sets that this processor can run, lowest first."""
+
+_instruction_set = os.environ.get("PYQA_CPU_ISA") or INSTRUCTION_SETS[-1]
+if _instruction_set not in INSTRUCTION_SETS:
+    raise ImportError(
+        f"PYQA_CPU_ISA is {_instruction_set!r}; this processor runs {', '.join(INSTRUCTION_SETS)}"
+    )
+
+
+def instruction_set() -> str:
+    """The instruction set that the CPU kernels use."""
+    return _instruction_set
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether the CPU kernels compute in bfloat16, rather than widening it to float32."""
+    return _instruction_set == "avx512_bf16"
+
+
+def cpu_op(name: str) -> Callable[..., None]:
+    """A compiled CPU op, which takes a thread count and then its arrays as DLPack capsules."""
+    return getattr(extension.instruction_sets[_instruction_set], name)
+
+
+def run_on_cpu(name: str, *arguments: Any, threads: int | None = None) -> None:
+    """Runs a compiled CPU op on tensors, lists of tensors and plain values."""
+    cpu_op(name)(threads or torch.get_num_threads(), *map(_exported, arguments))
+
+
+def _exported(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return to_dlpack(value)
+    return [_exported(item) for item in value] if isinstance(value, list) else value
