@@ -1,0 +1,1 @@
+"""From files to examples, tokens, windows and batches."""

@@ -1,0 +1,87 @@
+"""The one form that questions take, whatever file they came from."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+
+from pyqa.errors import PyqaError
+
+HELD_OUT_SHARE = 0.05
+MAX_HELD_OUT_SHARE = 0.25
+MAX_HELD_OUT_QUESTIONS = 3000
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A gold answer: `context[start:end] == text`, counting code points."""
+
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: str
+    question: str
+    context: str
+    labels: tuple[Label, ...] | None  # None: unlabelled. Empty: unanswerable.
+    article: str  # Equal for one article's examples; not always a title.
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """The examples of one file."""
+
+    path: Path
+    examples: list[Example]
+    is_squad2: bool  # Selects the official metrics' version.
+
+
+def require_labels(examples: Iterable[Example], source: Path | str) -> None:
+    """Refuse examples that can be neither trained on nor scored."""
+    for example in examples:
+        if example.labels is None:
+            raise PyqaError(
+                f"{source}: question {example.id!r} has no 'answers'; "
+                "training and scoring need labels"
+            )
+
+
+def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """Split into (train, held out), each in the given order.
+
+    Whole articles are held out, so that the score is for unseen text. Where every article is
+    too large a part of the data, whole passages are, and failing that single questions.
+    """
+    if len(examples) < 2:
+        raise PyqaError(
+            f"cannot hold out any of {len(examples)} training question(s); "
+            "add more, or give a dev file with --dev"
+        )
+    limit = max(1, min(MAX_HELD_OUT_QUESTIONS, int(MAX_HELD_OUT_SHARE * len(examples))))
+    for unit in ("article", "context", "id"):
+        group_of = attrgetter(unit)
+        if chosen := _choose_groups(Counter(map(group_of, examples)), limit, seed):
+            return (
+                [example for example in examples if group_of(example) not in chosen],
+                [example for example in examples if group_of(example) in chosen],
+            )
+    raise PyqaError("cannot hold out any training question, since their ids are not distinct")
+
+
+def _choose_groups(sizes: Counter[str], limit: int, seed: int) -> set[str]:
+    """A random share of the groups, with at most `limit` questions in all."""
+    wanted = max(1, round(HELD_OUT_SHARE * len(sizes)))
+    chosen: set[str] = set()
+    for group in random.Random(seed).sample(list(sizes), len(sizes)):
+        if sizes[group] <= limit and len(chosen) < wanted:
+            chosen.add(group)
+            limit -= sizes[group]
+    return chosen

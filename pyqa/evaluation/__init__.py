@@ -1,0 +1,1 @@
+"""Answering labelled examples, and scoring the answers."""
