@@ -14,7 +14,8 @@ from types import NoneType
 from typing import Any
 
 from pyqa.data.examples import Dataset, Example, Label
-from pyqa.data.files import JSON_KINDS, parse_json, read_bytes
+from pyqa.data.files import read_bytes
+from pyqa.data.json_values import field, parse_json
 from pyqa.data.labels import place_label
 from pyqa.errors import PyqaError
 
@@ -50,7 +51,7 @@ class _Parser:
 
     def parse(self, root: Any) -> Dataset:
         try:
-            articles = _field(root, "data", list)
+            articles = field(root, "data", list)
         except PyqaError as error:
             raise PyqaError(f"{self.path}: not a SQuAD file: {error}") from None
         for number, article in enumerate(articles, 1):
@@ -72,14 +73,14 @@ class _Parser:
         return Dataset(self.path, examples, says_squad2 or any(e.labels == () for e in examples))
 
     def add_article(self, article: Any) -> None:
-        paragraphs = _field(article, "paragraphs", list)
+        paragraphs = field(article, "paragraphs", list)
         key = str(article.get("title") or "")
         for number, paragraph in enumerate(paragraphs, 1):
             try:
-                context = _field(paragraph, "context", str)
+                context = field(paragraph, "context", str)
                 # Some exports repeat a passage as a new untitled article for each question.
                 key = key or context
-                self.add_questions(_field(paragraph, "qas", list), context, key)
+                self.add_questions(field(paragraph, "qas", list), context, key)
             except PyqaError as error:
                 raise PyqaError(f"paragraph {number}: {error}") from None
 
@@ -87,10 +88,10 @@ class _Parser:
         for number, record in enumerate(records, 1):
             id_ = None
             try:
-                id_ = str(_field(record, "id", str, int))
+                id_ = str(field(record, "id", str, int))
                 if id_ in self.examples:
                     raise PyqaError("an earlier question has the same id")
-                question = _field(record, "question", str)
+                question = field(record, "question", str)
                 if not question.strip():
                     raise PyqaError("the question is empty")
                 labels = self.read_labels(record, context)
@@ -99,10 +100,10 @@ class _Parser:
                 raise PyqaError(f"question {number if id_ is None else id_!r}: {error}") from None
 
     def read_labels(self, record: Any, context: str) -> tuple[Label, ...] | None:
-        answers = _field(record, "answers", list, NoneType)
-        is_impossible = _field(record, "is_impossible", bool, NoneType)
+        answers = field(record, "answers", list, NoneType)
+        is_impossible = field(record, "is_impossible", bool, NoneType)
         if is_impossible:
-            if any(_field(answer, "text", str).strip() for answer in answers or ()):
+            if any(field(answer, "text", str).strip() for answer in answers or ()):
                 raise PyqaError("'is_impossible' is true, but 'answers' holds an answer")
             return ()
         # Test sets hide their labels by emptying 'answers'; that does not mean "no answer".
@@ -111,8 +112,8 @@ class _Parser:
         return tuple([self.read_label(answer, context) for answer in answers])
 
     def read_label(self, answer: Any, context: str) -> Label:
-        text = _field(answer, "text", str)
-        start = _field(answer, "answer_start", int, NoneType)
+        text = field(answer, "text", str)
+        start = field(answer, "answer_start", int, NoneType)
         if not text.strip():
             raise PyqaError('an answer\'s text is empty; mark no answer with "answers": []')
         label = place_label(context, text, start)
@@ -121,23 +122,3 @@ class _Parser:
         if start is None or start < 0 or not context.startswith(text, start):
             self.moved_labels += 1
         return label
-
-
-def _field(record: Any, name: str, *kinds: type) -> Any:
-    """`record[name]`, of one of these types. NoneType among them makes the field optional."""
-    if type(record) is not dict:
-        raise PyqaError(f"expected an object with {name!r}, found {JSON_KINDS[type(record)]}")
-    value = record.get(name)
-    if type(value) not in kinds:
-        if name not in record:
-            raise PyqaError(f"{name!r} is missing")
-        expected = " or ".join(JSON_KINDS[kind] for kind in kinds if kind is not NoneType)
-        raise PyqaError(f"{name!r} must be {expected}, not {JSON_KINDS[type(value)]}")
-    if type(value) is str and not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError as error:
-            raise PyqaError(
-                f"{name!r} has half a character (a lone surrogate) at offset {error.start}"
-            ) from None
-    return value

@@ -44,7 +44,9 @@ def read_vectors(path: Path | str) -> tuple[list[str], np.ndarray]:
 
 
 def _filled_lines(file: Iterable[bytes]) -> Iterator[Line]:
-    for number, line in enumerate(file, 1):
+    # Iterating splits only at \n, and a lone \r ends a line too.
+    lines = chain.from_iterable(chunk.rstrip().split(b"\r") for chunk in file)
+    for number, line in enumerate(lines, 1):
         if content := (line.removeprefix(codecs.BOM_UTF8) if number == 1 else line).strip():
             yield number, content
 

@@ -1,0 +1,64 @@
+"""Parsing JSON and taking typed fields from it, with errors in the user's terms."""
+
+import json
+from pathlib import Path
+from types import NoneType
+from typing import Any
+
+from pyqa.data.files import not_utf8
+from pyqa.errors import PyqaError
+
+JSON_KINDS = {
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "an integer",
+    float: "a decimal number",
+    bool: "true or false",
+    NoneType: "null",
+}
+
+
+def parse_json(data: bytes, path: Path, first_line: int = 1) -> Any:
+    """`data` is the part of the file that begins on `first_line`."""
+    try:
+        return json.loads(data)
+    except UnicodeDecodeError as error:
+        raise not_utf8(error, path, first_line) from None
+    except json.JSONDecodeError as error:
+        raise PyqaError(f"{path}: {_describe(error, first_line)}") from None
+    except (RecursionError, ValueError):
+        raise PyqaError(f"{path}: the JSON is nested too deeply or has a huge number") from None
+
+
+def field(record: Any, name: str, *kinds: type) -> Any:
+    """`record[name]`, of one of these types. NoneType among them makes the field optional."""
+    if type(record) is not dict:
+        raise PyqaError(f"expected an object with {name!r}, found {JSON_KINDS[type(record)]}")
+    value = record.get(name)
+    if type(value) not in kinds:
+        if int in kinds and type(value) is float and value.is_integer():
+            return int(value)  # As pandas writes a column of integers that has gaps.
+        if name not in record:
+            raise PyqaError(f"{name!r} is missing")
+        expected = " or ".join(JSON_KINDS[kind] for kind in kinds if kind is not NoneType)
+        raise PyqaError(f"{name!r} must be {expected}, not {JSON_KINDS[type(value)]}")
+    if type(value) is str and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError as error:
+            raise PyqaError(
+                f"{name!r} has half a character (a lone surrogate) at offset {error.start}"
+            ) from None
+    return value
+
+
+def _describe(error: json.JSONDecodeError, first_line: int) -> str:
+    if not error.doc.strip():
+        return "the file is empty"
+    place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+    if error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip():
+        return f"the JSON is cut off after {place}"
+    if error.msg == "Extra data":
+        return f"expected one JSON value, but more follows at {place}"
+    return f"not valid JSON at {place} ({error.msg.removesuffix(' at')})"

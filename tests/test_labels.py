@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pyqa.data.labels import place_label
+
+
+@pytest.mark.parametrize(
+    ("context", "text", "start", "span"),
+    [
+        ("🎉🎉 The party is in Oslo.", "Oslo", 21, (19, 23)),
+        ("Hi.\r\nBye.\r\nAda won.", "Ada", 9, (11, 14)),
+        ("  Ada won.", "Ada", 2, (2, 5)),
+        ("Bo and Ada won.", " Ada ", 6, (7, 10)),
+        ("Ada won.", " Ada", 0, (0, 3)),
+        ("会议在北京举行。", "北京", 3, (3, 5)),
+        ("Ada beat Ada", "Ada", None, (0, 3)),
+        ("Ada beat Ada", "Ada", -3, (0, 3)),
+        ("Ada beat Ada", "Ada", 10**30, (9, 12)),
+    ],
+)
+def test_labels_move_to_their_text(context, text, start, span):
+    label = place_label(context, text, start)
+    assert (label.start, label.end) == span
+    assert context[label.start : label.end] == label.text
+
+
+@given(
+    st.text("ab🎉 \r", max_size=30), st.text("ab🎉", min_size=1, max_size=3), st.integers(-5, 40)
+)
+def test_the_nearest_occurrence_wins(context, text, start):
+    occurrences = [i for i in range(len(context)) if context.startswith(text, i)]
+    label = place_label(context, text, start)
+    nearest = min(occurrences, key=lambda i: abs(i - start), default=None)
+    assert (label and label.start) == nearest
