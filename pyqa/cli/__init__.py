@@ -1,0 +1,43 @@
+"""The `pyqa` command. Its modules import torch and NumPy only once they need them."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from pyqa.cli import ask, evaluate, predict, terminal, train
+from pyqa.errors import PyqaError
+
+INTERRUPTED = 130  # The status that shells, and typer, give to Ctrl-C.
+
+app = typer.Typer(
+    help="Fast extractive question answering.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (ask.ask, train.train, predict.predict, evaluate.evaluate):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. Typer reports bad usage, and ends quietly on a closed pipe."""
+    try:
+        with terminal.showing_logs():
+            app(arguments, prog_name="pyqa")
+    except PyqaError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            terminal.print_message("interrupted")
+        raise
+
+
+def _fail(message: str) -> NoReturn:
+    terminal.print_message(f"error: {message}")
+    sys.exit(1)

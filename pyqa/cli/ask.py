@@ -1,0 +1,96 @@
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from typer import Argument, Option
+
+import pyqa
+from pyqa.cli import options
+from pyqa.cli.terminal import print_json, print_result
+from pyqa.data.files import decode, read_bytes
+from pyqa.errors import PyqaError, QuestionError
+
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Document(NamedTuple):
+    file: str | None  # None for --context and standard input.
+    text: str
+
+    def line_at(self, offset: int) -> int:
+        return 1 + len(LINE_END.findall(self.text, 0, offset))
+
+
+def ask(
+    question: Annotated[str, Argument(metavar="QUESTION", help="The question, in quotes.")],
+    model: options.Model,
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="FILE", help="UTF-8 text to search. By default, standard input."),
+    ] = None,
+    context: Annotated[
+        str | None, Option(metavar="TEXT", help="Search this text instead of files.")
+    ] = None,
+    top_k: Annotated[int, Option(min=1, metavar="N", help="The most answers to give.")] = 1,
+    min_score: Annotated[
+        float, Option(min=0, max=1, metavar="P", help="Leave out answers that score less.")
+    ] = 0.0,
+    always_answer: options.AlwaysAnswer = False,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list, with offsets.")] = False,
+    device: options.Device = None,
+) -> None:
+    """Answer a question from text files, --context or standard input."""
+    question = _argument_text(question, "the question")
+    documents = _read_documents(files or [], context)
+    reader = pyqa.load(model, device=device)
+    try:
+        answers = reader.answer(
+            question,
+            [document.text for document in documents],
+            top_k=top_k,
+            always_answer=always_answer,
+            min_score=min_score,
+        )
+    except QuestionError as error:
+        raise PyqaError(error.cause) from None
+
+    rows = [
+        {
+            "text": answer.text,
+            "start": answer.start,
+            "end": answer.end,
+            "score": answer.score,
+            "document": answer.document,
+            "file": documents[answer.document].file,
+            "line": documents[answer.document].line_at(answer.start),
+        }
+        for answer in answers
+    ]
+    if as_json:
+        print_json(rows)
+    else:
+        for line in [_describe(row) for row in rows] or ["(no answer)"]:
+            print_result(line)
+
+
+def _describe(row: dict[str, Any]) -> str:
+    place = f"{row['file']}:{row['line']}" if row["file"] else f"line {row['line']}"
+    return f"{' '.join(row['text'].split())}  (score {row['score']:.3f}, {place})"
+
+
+def _read_documents(files: list[Path], context: str | None) -> list[Document]:
+    if files and context is not None:
+        raise PyqaError("give files or --context, not both")
+    if files:
+        return [Document(str(file), decode(read_bytes(file), file)) for file in files]
+    if context is not None:
+        return [Document(None, _argument_text(context, "--context"))]
+    if sys.stdin is None or sys.stdin.isatty():
+        raise PyqaError("there is no text to search: name files, give --context, or pipe text in")
+    return [Document(None, decode(sys.stdin.buffer.read(), "standard input"))]
+
+
+def _argument_text(argument: str, name: str) -> str:
+    """Python lets undecodable bytes through in arguments, and no tokenizer takes them."""
+    return decode(argument.encode(errors="surrogateescape"), name)

@@ -1,0 +1,48 @@
+"""Output files: checked before the work, and then written whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from pyqa.errors import PyqaError
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    if path.exists():
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise PyqaError(f"cannot write {path}: it is one of this command's inputs")
+        # Renaming over a device or a pipe would replace it, not write to it.
+        if not path.is_file():
+            raise PyqaError(f"cannot write {path}: it is not an ordinary file")
+        if not os.access(path, os.W_OK):
+            raise PyqaError(f"cannot write {path}: it is read-only")
+    try:
+        tempfile.TemporaryFile(dir=_destination(path).parent).close()
+    except FileNotFoundError:
+        raise PyqaError(f"cannot write {path}: its folder does not exist") from None
+    except OSError as error:
+        raise PyqaError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_output(path: Path, text: str) -> None:
+    destination = _destination(path)
+    try:
+        # A file made in a temporary folder gets the usual permissions; a temporary file does not.
+        with tempfile.TemporaryDirectory(prefix=".pyqa-", dir=destination.parent) as folder:
+            draft = Path(folder, destination.name)
+            with draft.open("wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            if destination.exists():
+                shutil.copymode(destination, draft)
+            draft.replace(destination)
+    except OSError as error:
+        raise PyqaError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _destination(path: Path) -> Path:
+    """Where a symbolic link leads, so that the link survives."""
+    return Path(os.path.realpath(path))

@@ -1,0 +1,51 @@
+"""Results go to standard output and messages to standard error, with users' text made inert."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+# Control characters drive the terminal; direction overrides disguise the rest of the line.
+ACTIVE_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def print_result(line: str) -> None:
+    _print_line(line, sys.stdout)
+
+
+def print_message(line: str) -> None:
+    _print_line(line, sys.stderr)
+
+
+def print_json(value: object) -> None:
+    """All in ASCII, which is safe on any terminal and loses nothing."""
+    print(json.dumps(value, indent=2), flush=True)
+
+
+@contextmanager
+def showing_logs() -> Iterator[None]:
+    log, handler = logging.getLogger("pyqa"), _MessageHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+class _MessageHandler(logging.Handler):
+    """Looks up standard error each time, since a live progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print_message(prefix + record.getMessage())
+
+
+def _print_line(line: str, stream: TextIO) -> None:
+    inert = ACTIVE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], line)
+    encoding = stream.encoding or "utf-8"
+    # Flushed, so that a closed pipe is met here and not while Python shuts down.
+    print(inert.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

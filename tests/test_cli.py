@@ -1,0 +1,198 @@
+import io
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from pyqa.cli import main
+from pyqa.data.download import SAMPLE_PATH
+from pyqa.data.squad import read_squad
+
+EXAMPLES = read_squad(SAMPLE_PATH).examples
+TINY = ["--width", "16", "--epochs", "1", "--device", "cpu"]
+
+
+def python(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.run([sys.executable, *map(str, arguments)], **options)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process and in an empty folder, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=b"", status=0):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert stop.value.code == status, output.err
+        return output
+
+    return run
+
+
+@pytest.fixture
+def gold(tmp_path):
+    path = tmp_path / "gold.json"
+    path.write_text(json.dumps({example.id: example.labels[0].text for example in EXAMPLES}))
+    return path
+
+
+@pytest.fixture(scope="module")
+def vectors(tmp_path_factory):
+    words = sorted({word for e in EXAMPLES for word in re.findall(r"\w+", e.context.lower())})
+    uniform = random.Random(0).uniform
+    lines = (" ".join([word, *(f"{uniform(-1, 1):.3f}" for _ in range(16))]) for word in words)
+    path = tmp_path_factory.mktemp("vectors") / "vectors.txt"
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, vectors):
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    data = ["--train", SAMPLE_PATH, "--dev", SAMPLE_PATH, "--vectors", vectors]
+    result = python("-m", "pyqa.train", *data, *TINY, "--precision", "float32", "--out", folder)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def model(trained):
+    return ["--model", trained["model"], "--device", "cpu"]
+
+
+def write_questions(name, *questions):
+    qas = [{"id": number, "question": text} for number, text in enumerate(questions)]
+    Path(name).write_text(json.dumps({"data": [{"paragraphs": [{"context": "", "qas": qas}]}]}))
+    return name
+
+
+def test_training_without_data_uses_the_sample_and_a_fresh_folder(run, vectors):
+    Path("runs/fast").mkdir(parents=True)
+    output = run("train", "--vectors", vectors, *TINY)
+    assert Path(json.loads(output.out)["model"]) == Path("runs/fast-2")
+    assert Path("runs/fast-2/metrics.jsonl").exists()
+    assert "Holding out" in output.err
+    assert "--data squad" in output.err
+
+
+def test_training_keeps_an_existing_model(run, trained, vectors):
+    output = run("train", "--vectors", vectors, "--out", trained["model"], status=1)
+    assert trained["model"] in output.err
+
+
+@pytest.mark.parametrize("out", ["out.json", "out.jsonl"])
+def test_saved_predictions_score_as_the_model_does(run, model, out):
+    assert run("predict", SAMPLE_PATH, *model, "--out", out).out == ""
+    direct = run("evaluate", SAMPLE_PATH, *model).out
+    assert run("evaluate", SAMPLE_PATH, "--predictions", out).out == direct
+
+
+def test_predicted_offsets_slice_the_context(run, model):
+    run("predict", SAMPLE_PATH, *model, "--out", "out.jsonl")
+    rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    for example, row in zip(EXAMPLES, rows, strict=True):
+        assert row["id"] == example.id
+        assert example.context[row["start"] : row["end"]] == row["text"] != ""
+        assert 0 <= row["score"] <= 1
+
+
+def test_predict_takes_unlabelled_questions(run, model):
+    assert json.loads(run("predict", write_questions("q.json", "Who?"), *model).out) == {"0": ""}
+
+
+def test_a_refused_question_is_named(run, model):
+    file = write_questions("q.json", "Who?", "why " * 50_000)
+    assert "q.json: question '1': " in run("predict", file, *model, status=1).err
+
+
+def test_ask_gives_the_file_line_and_offsets(run, model):
+    text = "\r\n🎉\r\nAda won.\r\nBo lost."
+    Path("empty.txt").touch()
+    Path("race.txt").write_bytes(text.encode())
+    options = ["--top-k", 3, "--always-answer", "--json"]
+    rows = json.loads(run("ask", "Who won?", "empty.txt", "race.txt", *model, *options).out)
+    assert len(rows) == 3
+    for row in rows:
+        assert text[row["start"] : row["end"]] == row["text"]
+        assert (row["file"], row["line"]) == ("race.txt", 1 + text.count("\n", 0, row["start"]))
+
+
+def test_ask_reads_standard_input_like_context(run, model):
+    command = ["ask", "Who won?", *model, "--always-answer"]
+    shown = run(*command, stdin=b"Ada").out
+    assert re.fullmatch(r"Ada  \(score \d\.\d{3}, line 1\)\n", shown)
+    assert run(*command, "--context", "Ada").out == shown
+
+
+def test_ask_says_when_there_is_no_answer(run, model):
+    assert run("ask", "Who won?", *model, "--context", " ").out == "(no answer)\n"
+    assert run("ask", "Who won?", *model, "--context", " ", "--json").out == "[]\n"
+
+
+def test_ask_shows_markup_and_escapes_as_text(run, monkeypatch):
+    answer = SimpleNamespace(text="[b]Ada\x1b[2J\r\nwon", start=0, end=15, score=1, document=0)
+    reader = SimpleNamespace(answer=lambda *_, **__: [answer])
+    monkeypatch.setattr("pyqa.load", lambda *_, **__: reader)
+    output = run("ask", "Who?", "--model", "m", "--context", answer.text)
+    assert output.out == "[b]Ada\\x1b[2J won  (score 1.000, line 1)\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate gold.json --predictions gold.json", "gold.json: not a SQuAD file"),
+        ("evaluate q.json --model m", "q.json: question '0' has no 'answers'"),
+        ("evaluate q.json --model m --predictions gold.json", "not both"),
+        ("evaluate \x1b[2J.json --model m", r"\x1b[2J.json: No such file"),
+        ("predict q.json --model m --out ./q.json", "one of this command's inputs"),
+        ("predict q.json --model . --out gold.json", "one of this command's inputs"),
+        ("predict q.json --model m --out absent/out.json", "folder does not exist"),
+        ("ask Who? latin.txt --model m", "latin.txt: line 2 is not UTF-8"),
+        ("ask Who\udcff --context Ada --model m", "the question: line 1 is not UTF-8"),
+        ("ask Who? q.json --context Ada --model m", "not both"),
+        ("train --dev q.json", "--dev needs --train"),
+        ("train --train q.json", "q.json: question '0' has no 'answers'"),
+        ("train --batch-size 0", "--batch-size 0: "),
+        ("train --arch slow", "--arch slow: "),
+    ],
+    ids=ascii,
+)
+def test_bad_input_gives_one_line(run, gold, command, message):
+    write_questions("q.json", "Who?")
+    Path("latin.txt").write_bytes("Hi.\nZoë won.".encode("latin-1"))
+    output = run(*command.split(), status=1)
+    assert output.out == ""
+    assert message in output.err
+    assert output.err.count("\n") == 1
+
+
+def test_ctrl_c_gives_one_line(run, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pyqa.cli.evaluate.read_squad", interrupt)
+    assert run("evaluate", "dev.json", "--model", "m", status=130).err == "interrupted\n"
+
+
+def test_a_closed_pipe_ends_quietly(gold):
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = python("-m", "pyqa", "evaluate", SAMPLE_PATH, "--predictions", gold, stdout=writing)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_scoring_predictions_imports_nothing_heavy(gold):
+    result = python("-Ximporttime", "-m", "pyqa", "evaluate", SAMPLE_PATH, "--predictions", gold)
+    assert json.loads(result.stdout) == {"exact_match": 100, "f1": 100}
+    assert not re.findall(r"\| +(torch|numpy|pooch)$", result.stderr, re.MULTILINE)
