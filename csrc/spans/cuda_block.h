@@ -70,7 +70,7 @@ struct BlockSearch {
     while (threads < max_block_threads && threads * threads < 4 * problem.width) threads *= 2;
   }
 
-  // The scratch memory of one block, as a multiple of its alignment.
+  // The scratch memory of one block.
   Index workspace_bytes() const {
     const Index scores = 3 * Index{problem.width} + 2 * blocks.count(problem.width);
     return heap_size * sizeof(Candidate<Score>) + scores * sizeof(Score);
@@ -123,7 +123,7 @@ struct BlockSearch {
       Score ahead = missing<Score>;  // of the positions from `stop` to the window's last
       Position chunk_last = stop + size - 1;
       for (Position start = first; start < stop; ++start) {
-        const Position last = lesser(start + problem.max_length, length) - 1;
+        const Position last = problem.ends_for(start, length).stop - 1;
         for (; chunk_last < last; chunk_last += size) ahead = greater(prefixes[chunk_last], ahead);
         if (last >= stop) ahead = greater(prefixes[last], ahead);
         maxima[start] = greater(ahead, maxima[start]);

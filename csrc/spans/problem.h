@@ -18,6 +18,10 @@ namespace pyqa::spans {
 using Position = std::int32_t;
 constexpr Index max_width = Index{1} << 29;  // so that sums of positions cannot overflow
 
+struct Range {
+  Position first, stop;
+};
+
 // The score of a span that does not exist. Every search keeps what is greater, which NaN never is.
 template <class Score>
 constexpr Score missing = -INFINITY;
@@ -122,6 +126,26 @@ struct Problem {
   // Clamped, because lengths on a GPU are never checked and those on the host may have changed.
   PYQA_PORTABLE Position length(Index row) const {
     return static_cast<Position>(lesser<Index>(greater<Index>(lengths[row], 0), width));
+  }
+
+  PYQA_PORTABLE Range ends_for(Position start, Position length) const {
+    return {start, lesser(start + max_length, length)};
+  }
+
+  // Sums the score afresh, because a maximum may lose the sign of a zero.
+  PYQA_PORTABLE void write(Index row, Index rank, Position start, Position end, Score start_logit,
+                           const Score* row_of_end_logits) const {
+    const Index slot = row * top_k + rank;
+    starts[slot] = start;
+    ends[slot] = end;
+    scores[slot] = start_logit + row_of_end_logits[end];
+  }
+
+  PYQA_PORTABLE void write_missing(Index row, Index first_rank) const {
+    for (Index slot = row * top_k + first_rank; slot < (row + 1) * top_k; ++slot) {
+      starts[slot] = ends[slot] = -1;
+      scores[slot] = missing<Score>;
+    }
   }
 };
 

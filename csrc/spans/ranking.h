@@ -13,10 +13,6 @@
 
 namespace pyqa::spans {
 
-struct Range {
-  Position first, stop;
-};
-
 // Where nothing scores, `score` is missing and `position` is the range's first.
 template <class Score>
 struct Peak {
@@ -140,14 +136,6 @@ PYQA_PORTABLE void rank_spans(const Scanner& scanner, const Problem<Score>& prob
     const Peak<Score> peak = end_logits.peak(scanner, ends, start_logit);
     return {peak.score, start, peak.position, ends};
   };
-  const auto write = [&](Index rank, Position start, Position end, Score score) {
-    scanner.once([&] {
-      const Index slot = row * problem.top_k + rank;
-      problem.starts[slot] = start;
-      problem.ends[slot] = end;
-      problem.scores[slot] = score;
-    });
-  };
 
   CandidateHeap<Score, Scanner> heap = {scanner, heap_slots};
   Candidate<Score> best = best_of_starts({0, length});
@@ -161,17 +149,18 @@ PYQA_PORTABLE void rank_spans(const Scanner& scanner, const Problem<Score>& prob
         heap.push(best_of_starts({best.range.first, start}));
         heap.push(best_of_starts({start + 1, best.range.stop}));
       }
-      best = best_of_ends(start, start_logit, {start, lesser(start + problem.max_length, length)});
+      best = best_of_ends(start, start_logit, problem.ends_for(start, length));
     }
-    // Summed afresh, because a maximum may lose the sign of a zero.
-    write(rank++, start, best.end, start_logit + end_logits.values[best.end]);
+    scanner.once(
+        [&] { problem.write(row, rank, start, best.end, start_logit, end_logits.values); });
+    ++rank;
     if (is_last) break;
     heap.push(best_of_ends(start, start_logit, {best.range.first, best.end}));
     heap.push(best_of_ends(start, start_logit, {best.end + 1, best.range.stop}));
     if (heap.size == 0) break;
     best = heap.pop();
   }
-  for (; rank < problem.top_k; ++rank) write(rank, -1, -1, missing<Score>);
+  scanner.once([&] { problem.write_missing(row, rank); });
 }
 
 }  // namespace pyqa::spans

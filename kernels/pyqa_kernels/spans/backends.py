@@ -5,6 +5,7 @@ from operator import index
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from pyqa_kernels import native
 from pyqa_kernels.spans import reference
@@ -21,7 +22,7 @@ def search(
     top_k: int,
     backend: str | None,
 ) -> Spans:
-    """The compiled module checks the arrays further, faster than Python could."""
+    """Leaves most checks of the arrays to the compiled module, where they cost less."""
     library = library_of(start_logits, "start_logits")
     if library_of(end_logits, "end_logits") is not library:
         raise TypeError("start_logits and end_logits must be arrays of the same library")
@@ -49,7 +50,7 @@ def search(
         raise ValueError(f"this build of pyqa_kernels has no native span search for {device}")
 
     capsule = library.capsule
-    starts, ends, scores = library.outputs(start_logits, (start_logits.shape[0], top_k))
+    starts, ends, scores = library.outputs(start_logits, top_k)
     kernel(
         first_argument,
         capsule(start_logits),
@@ -64,18 +65,21 @@ def search(
 
 
 def _lengths_beside(library: Library, logits: Any, lengths: Any) -> Any:
-    """The lengths in the logits' library. Those on the host are checked, then sent to its device."""
+    """The lengths in the logits' library and on their device. Those on the host are checked."""
     source = library_of(lengths, "lengths")
     if source.device_type(lengths) == "cpu":
         native.extension.check_span_lengths(source.capsule(lengths), *logits.shape)
         # A private copy, because the caller may reuse pinned memory before the transfer has run.
-        return library.from_tensor(torch.tensor(source.to_tensor(lengths).numpy()), logits)
+        private = torch.from_numpy(source.to_tensor(lengths).numpy().copy())
+        return library.from_tensor(private, logits)
     if source is not library or lengths.device != logits.device:
         raise ValueError("lengths must be on the host, or in the library and device of the logits")
     return lengths
 
 
-def _as_tensors(library: Library, start_logits: Any, end_logits: Any, lengths: Any) -> Spans:
+def _as_tensors(
+    library: Library, start_logits: Any, end_logits: Any, lengths: Any
+) -> tuple[Tensor, Tensor, Tensor]:
     if end_logits.device != start_logits.device:
         raise ValueError("end_logits must be on the device of start_logits")
     lengths = _lengths_beside(library, start_logits, lengths)

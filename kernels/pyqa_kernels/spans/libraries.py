@@ -16,8 +16,8 @@ class Library(Protocol):
     def capsule(self, array: Any, /) -> Any:
         """The array's memory, as a DLPack capsule."""
 
-    def outputs(self, logits: Any, shape: tuple[int, int]) -> Spans:
-        """Uninitialised starts, ends and scores on the logits' device."""
+    def outputs(self, logits: Any, top_k: int) -> Spans:
+        """Uninitialised starts, ends and scores, each [B, top_k], on the logits' device."""
 
     def device_type(self, array: Any) -> str:
         """The type of the array's device, as PyTorch names it."""
@@ -35,16 +35,17 @@ class Library(Protocol):
 class Torch:
     capsule = staticmethod(to_dlpack)
 
-    def outputs(self, logits: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor]:
+    def outputs(self, logits: Tensor, top_k: int) -> tuple[Tensor, Tensor, Tensor]:
         dtype = torch.float64 if logits.dtype is torch.float64 else torch.float32
-        starts = logits.new_empty(shape, dtype=torch.int64)
+        starts = logits.new_empty(logits.shape[0], top_k, dtype=torch.int64)
         return starts, torch.empty_like(starts), torch.empty_like(starts, dtype=dtype)
 
     def device_type(self, array: Tensor) -> str:
         return "cpu" if array.is_cpu else "cuda" if array.is_cuda else array.device.type
 
     def stream(self, array: Tensor) -> int:
-        return torch.cuda.current_stream(array.get_device()).cuda_stream
+        # What Triton's launcher calls. torch.cuda.current_stream builds an object each time.
+        return torch._C._cuda_getCurrentRawStream(array.get_device())
 
     def to_tensor(self, array: Tensor) -> Tensor:
         return array.detach()
@@ -65,8 +66,8 @@ class NumPy:
         except BufferError as error:
             raise ValueError(f"cannot read this array of {array.dtype}: {error}") from None
 
-    def outputs(self, logits: np.ndarray, shape: tuple[int, int]) -> Spans:
-        return _empty_outputs(np, logits, shape)
+    def outputs(self, logits: np.ndarray, top_k: int) -> Spans:
+        return _empty_outputs(np, logits, top_k)
 
     def device_type(self, array: np.ndarray) -> str:
         return "cpu"
@@ -89,9 +90,9 @@ class CuPy:
     def capsule(self, array: Any) -> Any:
         return array.__dlpack__(stream=-1)  # The kernel runs on CuPy's stream, so nothing waits.
 
-    def outputs(self, logits: Any, shape: tuple[int, int]) -> Spans:
+    def outputs(self, logits: Any, top_k: int) -> Spans:
         with logits.device:
-            return _empty_outputs(self.cupy, logits, shape)
+            return _empty_outputs(self.cupy, logits, top_k)
 
     def device_type(self, array: Any) -> str:
         return "cuda"
@@ -122,6 +123,7 @@ def library_of(array: Any, name: str) -> Library:
     raise TypeError(f"{name} must be a PyTorch, NumPy or CuPy array, got {type(array).__name__}")
 
 
-def _empty_outputs(module: Any, logits: Any, shape: tuple[int, int]) -> Spans:
+def _empty_outputs(module: Any, logits: Any, top_k: int) -> Spans:
+    shape = (len(logits), top_k)
     dtype = np.float64 if logits.itemsize == 8 else np.float32
     return module.empty(shape, np.int64), module.empty(shape, np.int64), module.empty(shape, dtype)

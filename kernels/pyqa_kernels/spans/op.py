@@ -61,4 +61,4 @@ def _(
     top_k: int,
     backend: str | None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    return TORCH.outputs(start_logits, (start_logits.shape[0], top_k))
+    return TORCH.outputs(start_logits, top_k)
