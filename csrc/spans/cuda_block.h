@@ -20,8 +20,9 @@ struct WarpScanner {
 #endif
   }
 
+  // Inlined at all its uses, this would make the kernel five times the size.
   template <class Score>
-  PYQA_PORTABLE Peak<Score> peak(const Score* values, Range range, Score addend) const {
+  static PYQA_PORTABLE_CALL Peak<Score> peak(const Score* values, Range range, Score addend) {
     const auto peak_of_lane = [&](Position lane) {
       Peak<Score> best = {missing<Score>, range.first};
       for (Position position = range.first + lane; position < range.stop; position += warp_size) {

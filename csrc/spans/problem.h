@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define PYQA_PORTABLE __host__ __device__ __forceinline__
+#define PYQA_PORTABLE_CALL __host__ __device__ __noinline__
 #else
 #define PYQA_PORTABLE inline __attribute__((always_inline))
+#define PYQA_PORTABLE_CALL
 #endif
 
 namespace pyqa::spans {
