@@ -12,7 +12,8 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include_directories(csrc)
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno;-ffp-contract=fast>")
+set(options -Wall -Wextra -fno-math-errno -fno-strict-aliasing -ffp-contract=fast)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
@@ -62,5 +63,6 @@ if(PYQA_CUDA AND CMAKE_CUDA_COMPILER)
   target_sources(_native PRIVATE ${cuda_sources})
   target_compile_definitions(_native PRIVATE PYQA_WITH_CUDA)
   # Linked statically, the module imports on machines with no CUDA libraries.
-  set_target_properties(_native PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  set_target_properties(_native PROPERTIES CUDA_RUNTIME_LIBRARY Static
+                                           CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 endif()

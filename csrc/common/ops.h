@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
+#include <string>
 #include <vector>
 
 #include "common/array.h"
@@ -22,9 +22,54 @@ namespace signature {
 using best_spans = void(int threads, In start_logits, In end_logits, In lengths, Index max_length,
                         Out starts, Out ends, Out scores);
 
+using lstm_forward = void(int threads, In x, In lengths, InList weights, Index shares, Out output,
+                          OptionalOut slopes);
+using lstm_backward = void(int threads, In x, In lengths, InList weights, Index shares, In output,
+                           In slopes, In grad_output, OutList grad_x, OutList grad_weights);
+
+using attention_forward = void(int threads, In queries, In keys, In values, In query_lengths,
+                               In key_lengths, float scale, Out output);
+using attention_backward = void(int threads, In queries, In keys, In values, In query_lengths,
+                                In key_lengths, float scale, In grad_output, Out grad_queries,
+                                Out grad_keys, Out grad_values);
+
+using coattention_softmax_forward = void(int threads, In affinity, In context_lengths,
+                                         In question_lengths, Out over_question, Out over_context);
+using coattention_softmax_backward = void(int threads, In over_question, In over_context,
+                                          In grad_over_question, In grad_over_context,
+                                          In context_lengths, In question_lengths,
+                                          Out grad_affinity);
+
+// `context` and `question` each list the values, then the keys if they are another array.
+using coattention_forward = void(int threads, InList context, InList question, In context_lengths,
+                                 In question_lengths, Out attended, Out coattended, Out summaries);
+using coattention_backward = void(int threads, InList context, InList question, In context_lengths,
+                                  In question_lengths, In summaries, In grad_attended,
+                                  In grad_coattended, OutList grad_context, OutList grad_question);
+
+// Each term is two numbers in `terms`: an input, and the input that multiplies it or -1.
+using linear_forward = void(int threads, InList inputs, const std::vector<Index>& terms, In lengths,
+                            In weight, OptionalIn bias, const std::string& activation, Out output,
+                            OptionalOut slopes);
+using linear_backward = void(int threads, InList inputs, const std::vector<Index>& terms,
+                             In lengths, In weight, OptionalIn slopes, In grad_output,
+                             OutList grad_inputs, Out grad_weight, Out grad_bias);
+
+using add_norm_forward = void(int threads, InList terms, const std::vector<float>& scales,
+                              In lengths, Out output, Out gains);
+using add_norm_backward = void(int threads, In output, In gains, const std::vector<float>& scales,
+                               In lengths, In grad_output, OutList grad_terms);
+
+using sum_rows = void(int threads, In rows, In destinations, Out sums);
+
 }  // namespace signature
 
-#define PYQA_CPU_OPS(OP) OP(best_spans)
+#define PYQA_CPU_OPS(OP)                                                                       \
+  OP(best_spans)                                                                               \
+  OP(lstm_forward) OP(lstm_backward) OP(attention_forward) OP(attention_backward)              \
+      OP(coattention_softmax_forward) OP(coattention_softmax_backward) OP(coattention_forward) \
+          OP(coattention_backward) OP(linear_forward) OP(linear_backward) OP(add_norm_forward) \
+              OP(add_norm_backward) OP(sum_rows)
 
 // The ops as built for one instruction set.
 struct CpuOps {

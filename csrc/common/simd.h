@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -11,6 +12,8 @@
 #include "common/array.h"
 
 #define PYQA_INLINE inline __attribute__((always_inline))
+#define PYQA_INLINE_LAMBDA __attribute__((always_inline))
+#define PYQA_UNROLL _Pragma("GCC unroll 16")
 
 namespace pyqa::PYQA_ISA {
 
@@ -86,11 +89,39 @@ PYQA_INLINE void store(BFloat16* target, Floats values, Index count = lanes) {
   if (count == lanes) return _mm256_storeu_epi16(target, halves);
   _mm256_mask_storeu_epi16(target, (1u << count) - 1, halves);
 }
+
+// Rounds two vectors to bfloat16, and holds them in one: `low` and `high` share each lane.
+PYQA_INLINE Floats pair_up(Floats low, Floats high) {
+  const Ints order = lane_numbers() | (lane_numbers() + lanes) << 16;
+  return (Floats)_mm512_permutexvar_epi16((__m512i)order, (__m512i)_mm512_cvtne2ps_pbh(high, low));
+}
 #endif
+
+// Two whole vectors, in a layout that only load_pair reads.
+template <class T>
+PYQA_INLINE void store_pair(T* target, Floats first, Floats second) {
+#ifdef __AVX512BF16__
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    return store(reinterpret_cast<float*>(target), pair_up(first, second));
+  }
+#endif
+  store(target, first);
+  store(target + lanes, second);
+}
+
+template <class T>
+PYQA_INLINE std::pair<Floats, Floats> load_pair(const T* source) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    const Ints pairs = (Ints)load(reinterpret_cast<const float*>(source));
+    return {(Floats)(pairs << 16), (Floats)(pairs & ~0xffff)};
+  } else {
+    return {load(source), load(source + lanes)};
+  }
+}
 
 // Calls visit(offset, count) for each vector of a row of `width` elements.
 template <class Visit>
-PYQA_INLINE void for_vectors(Index width, const Visit& visit) {
+PYQA_INLINE __attribute__((flatten)) void for_vectors(Index width, const Visit& visit) {
   Index offset = 0;
   for (; offset + lanes <= width; offset += lanes) visit(offset, lanes);
   if (offset < width) visit(offset, width - offset);

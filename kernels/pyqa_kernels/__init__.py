@@ -1,1 +1,23 @@
 """Fast ops for reading comprehension. Tensors are batch first, with one length per row."""
+
+from pyqa_kernels.attention import attention
+from pyqa_kernels.coattention import coattention, coattention_softmax
+from pyqa_kernels.gather import take_rows
+from pyqa_kernels.linear import Linear
+from pyqa_kernels.lstm import LSTM
+from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
+from pyqa_kernels.norm import add_norm
+from pyqa_kernels.spans import best_spans
+
+__all__ = [
+    "LSTM",
+    "Linear",
+    "add_norm",
+    "attention",
+    "best_spans",
+    "coattention",
+    "coattention_softmax",
+    "cpu_has_bfloat16",
+    "instruction_set",
+    "take_rows",
+]

@@ -36,9 +36,32 @@ def cpu_op(name: str) -> Callable[..., None]:
     return getattr(extension.instruction_sets[_instruction_set], name)
 
 
-def run_on_cpu(name: str, *arguments: Any, threads: int | None = None) -> None:
-    """Runs a compiled CPU op on tensors, lists of tensors and plain values."""
-    cpu_op(name)(threads or torch.get_num_threads(), *map(_exported, arguments))
+def cpu_kernel(name: str, arguments: str) -> Callable[..., None]:
+    """Wraps a compiled CPU op that fills its last arguments, given as a torch.library schema.
+
+    torch.compile sees a custom op. Eager calls skip the dispatcher, which would cost a small
+    kernel more than its work.
+    """
+
+    def run(*values: Any) -> None:
+        cpu_op(name)(torch.get_num_threads(), *map(_exported, values))
+
+    torch.library.define(f"pyqa::{name}", f"({arguments}) -> ()")
+    torch.library.impl(f"pyqa::{name}", "cpu", run)
+    torch.library.register_fake(f"pyqa::{name}", lambda *values: None)
+    custom_op = getattr(torch.ops.pyqa, name).default
+
+    def call(*values: Any) -> None:
+        (custom_op if torch.compiler.is_compiling() else run)(*values)
+
+    return call
+
+
+def apply(function: type[torch.autograd.Function], *inputs: Any) -> Any:
+    """`function.apply`. torch.compile refuses one tensor given twice, but takes two views of it."""
+    if torch.compiler.is_compiling():
+        inputs = tuple(x.view_as(x) if isinstance(x, Tensor) else x for x in inputs)
+    return function.apply(*inputs)
 
 
 def _exported(value: Any) -> Any:

@@ -1,0 +1,157 @@
+// One-way attention. A block of queries' scores lives in the cache, and is recomputed going back.
+#include "common/multiply.h"
+#include "common/ops.h"
+#include "common/softmax.h"
+
+namespace pyqa::PYQA_ISA {
+namespace {
+
+constexpr Index forward_block = 48, backward_block = 96;
+
+template <class T>
+struct Attention {
+  Attention(In queries, In keys, In values, In query_lengths, In key_lengths, float scale)
+      : askers(query_lengths, "query_lengths", queries.shape[0], queries.shape[1]),
+        targets(key_lengths, "key_lengths", queries.shape[0], keys.shape[1]),
+        key_width(queries.shape[2]),
+        width(values.shape[2]),
+        scale(scale),
+        queries(askers.checked<T>(queries, "queries", key_width)),
+        keys(targets.checked<T>(keys, "keys", key_width)),
+        values(targets.checked<T>(values, "values", width)) {
+    require(scale > 0, "scale", "must be positive");
+  }
+
+  // A row's numbers of queries and keys. Both are zero if either is.
+  std::pair<Index, Index> sizes(Index row) const {
+    const Index n = askers.lengths[row], m = targets.lengths[row];
+    return {m ? n : 0, n ? m : 0};
+  }
+
+  const Sequences askers, targets;
+  const Index key_width, width;
+  const float scale;
+  const Rows<T> queries, keys, values;
+};
+
+// Gives one row's attention weights, a block of queries at a time.
+template <class T>
+struct Weights {
+  Weights(const Attention<T>& attention, Index row, Index m, Index block)
+      : attention(attention),
+        row(row),
+        m(m),
+        keys(attention.key_width, m),
+        queries(block, attention.key_width),
+        weights(block, m),
+        scores(block, m) {
+    keys.pack_transposed(attention.targets.of(row, attention.keys), m, attention.key_width);
+  }
+
+  void compute(Index first, Index size) {
+    const Index key_width = attention.key_width;
+    stage_rows(queries, attention.askers.of(row, attention.queries).from(first), size, key_width);
+    multiply<T>(queries, keys, {size, m, key_width}, scores);
+    for (Index at = 0; at < size; ++at) softmax_row<T>(scores[at], m, attention.scale, weights[at]);
+  }
+
+  const Attention<T>& attention;
+  const Index row, m;
+  Right<T> keys;
+  const Tile<T> queries, weights;
+  const Tile<float> scores;
+};
+
+template <class T>
+void forward_row(const Attention<T>& attention, Index row, Index part, Index parts,
+                 Rows<T> output) {
+  const FlushDenormals flush;
+  const Index n = attention.sizes(row).first, m = attention.sizes(row).second;
+  const Index width = attention.width, start = n * part / parts, end = n * (part + 1) / parts;
+  if (part == 0) zero_rows(output, n, attention.askers.steps);
+  if (start == end) return;
+
+  Weights<T> block(attention, row, m, forward_block);
+  Right<T> values(m, width);
+  values.pack(attention.targets.of(row, attention.values), m, width);
+  const Tile<float> results(forward_block, width);
+  for_blocks(end - start, forward_block, [&](Index first, Index size) {
+    block.compute(start + first, size);
+    multiply<T>(block.weights, values, {size, width, m}, results);
+    copy_rows(output.from(start + first), results, size, width);
+  });
+}
+
+template <class T>
+void backward_row(const Attention<T>& attention, Index row, Rows<T> grad_output,
+                  Rows<T> grad_queries, Rows<T> grad_keys, Rows<T> grad_values) {
+  const FlushDenormals flush;
+  const Index n = attention.sizes(row).first, m = attention.sizes(row).second;
+  const Index width = attention.width, key_width = attention.key_width;
+  zero_rows(grad_queries, n, attention.askers.steps);
+  zero_rows(grad_keys, m, attention.targets.steps);
+  zero_rows(grad_values, m, attention.targets.steps);
+
+  Weights<T> block(attention, row, m, backward_block);
+  Right<T> keys(m, key_width), values(width, m);
+  keys.pack(attention.targets.of(row, attention.keys), m, key_width);
+  values.pack_transposed(attention.targets.of(row, attention.values), m, width);
+  const Tile<T> grad_results(backward_block, width), grad_scores(backward_block, m);
+  const Tile<float> block_grad_queries(backward_block, key_width);
+  ProductSum<T> key_sum(m, key_width, backward_block), value_sum(m, width, backward_block);
+  for_blocks(n, backward_block, [&](Index first, Index size) {
+    block.compute(first, size);
+    stage_rows(grad_results, grad_output.from(first), size, width);
+    value_sum.add(block.weights, grad_results, size);
+    const Rows<float> grad_weights = block.scores;
+    multiply<T>(grad_results, values, {size, m, width}, grad_weights);
+    for (Index at = 0; at < size; ++at) {
+      softmax_row_gradient(block.weights[at], grad_weights[at], m, attention.scale,
+                           grad_scores[at]);
+    }
+    key_sum.add(grad_scores, block.queries, size);
+    multiply<T>(grad_scores, keys, {size, key_width, m}, block_grad_queries);
+    copy_rows(grad_queries.from(first), block_grad_queries, size, key_width);
+  });
+  copy_rows(grad_keys, key_sum.sum(), m, key_width);
+  copy_rows(grad_values, value_sum.sum(), m, width);
+}
+
+}  // namespace
+
+void attention_forward(int threads, In queries, In keys, In values, In query_lengths,
+                       In key_lengths, float scale, Out output) {
+  with_element_type(queries.dtype, [&](auto element) {
+    using T = decltype(element);
+    const Attention<T> attention(queries, keys, values, query_lengths, key_lengths, scale);
+    const Sequences& askers = attention.askers;
+    const Rows<T> results = askers.checked<T>(output, "output", attention.width);
+    // Too few rows to occupy the threads are split by queries.
+    const Index parts =
+        std::clamp<Index>(threads / std::max<Index>(askers.batch, 1), 1, 1 + askers.steps / 64);
+    parallel_for(askers.batch * parts, threads, [&](Index task) {
+      const Index row = task / parts;
+      forward_row(attention, row, task % parts, parts, askers.of(row, results));
+    });
+  });
+}
+
+void attention_backward(int threads, In queries, In keys, In values, In query_lengths,
+                        In key_lengths, float scale, In grad_output, Out grad_queries,
+                        Out grad_keys, Out grad_values) {
+  with_element_type(queries.dtype, [&](auto element) {
+    using T = decltype(element);
+    const Attention<T> attention(queries, keys, values, query_lengths, key_lengths, scale);
+    const Sequences &askers = attention.askers, &targets = attention.targets;
+    const Rows<T> of_output = askers.checked<T>(grad_output, "grad_output", attention.width);
+    const Rows<T> of_queries = askers.checked<T>(grad_queries, "grad_queries", attention.key_width);
+    const Rows<T> of_keys = targets.checked<T>(grad_keys, "grad_keys", attention.key_width);
+    const Rows<T> of_values = targets.checked<T>(grad_values, "grad_values", attention.width);
+    parallel_for(askers.batch, threads, [&](Index row) {
+      backward_row(attention, row, askers.of(row, of_output), askers.of(row, of_queries),
+                   targets.of(row, of_keys), targets.of(row, of_values));
+    });
+  });
+}
+
+}  // namespace pyqa::PYQA_ISA

@@ -1,0 +1,244 @@
+// activation(weight * [term; term; ...] + bias), a block of tokens at a time, so that neither the
+// joined terms nor the products between inputs ever reach main memory.
+#include "common/activations.h"
+#include "common/multiply.h"
+#include "common/ops.h"
+#include "common/tokens.h"
+
+namespace pyqa::PYQA_ISA {
+namespace {
+
+constexpr Index forward_block = 48, backward_block = 96;
+constexpr Index least_work_per_thread = 1 << 18;  // multiplications
+
+enum class Activation { none, relu, gelu, tanh };
+
+Activation activation_named(const std::string& name) {
+  if (name == "relu") return Activation::relu;
+  if (name == "gelu") return Activation::gelu;
+  if (name == "tanh") return Activation::tanh;
+  require(name == "none", "activation", "must be none, relu, gelu or tanh");
+  return Activation::none;
+}
+
+// The activation's value and slope.
+template <class T>
+PYQA_INLINE std::pair<Floats, Floats> activate(Activation activation, Floats x) {
+  switch (activation) {
+    case Activation::relu:
+      return {max(Floats{}, x), x > 0 ? splat(1) : Floats{}};
+    case Activation::gelu: {  // the tanh form
+      constexpr float linear = 1.59576912f, cubic = linear * 0.044715f;
+      const Floats gate = sigmoid<T>(x * (linear + cubic * x * x)), value = x * gate;
+      return {value, gate + (value - value * gate) * (linear + 3 * cubic * x * x)};
+    }
+    case Activation::tanh: {
+      const Floats value = tanh<T>(x);
+      return {value, 1 - value * value};
+    }
+    default:
+      return {x, splat(1)};
+  }
+}
+
+struct Term {
+  Index input, factor;  // the factor is another input, or -1
+  Index column, width;  // among the joined terms
+};
+
+const Array& first_of(InList inputs) {
+  require(!inputs.empty(), "inputs", "must not be empty");
+  return inputs.front();
+}
+
+template <class T>
+struct Linear {
+  Linear(InList arrays, const std::vector<Index>& numbers, In lengths, In weight_array)
+      : batch(arrays.front().shape[0]),
+        steps(arrays.front().shape[1]),
+        outputs(weight_array.shape[0]) {
+    for (const Array& array : arrays) inputs.push_back(checked(array, "input", array.shape[2]));
+    const Index count = inputs.size();
+    require(numbers.size() % 2 == 0, "terms", "must be pairs");
+    for (std::size_t at = 0; at < numbers.size(); at += 2) {
+      const Index input = numbers[at], factor = numbers[at + 1];
+      require(input >= 0 && input < count && factor >= -1 && factor < count, "terms",
+              "must name inputs");
+      const Index term_width = inputs[input].stride;
+      require(factor < 0 || inputs[factor].stride == term_width, "factors", "differ in width");
+      terms.push_back({input, factor, width, term_width});
+      width += term_width;
+    }
+    weight = {weight_array.checked<float>("weight", {outputs, width}), width};
+    tokens.emplace(lengths, batch, steps);
+  }
+
+  Rows<T> checked(In array, const char* name, Index columns) const {
+    return checked_rows<T>(array, name, batch, steps, columns);
+  }
+
+  Index shares(int threads) const {
+    return tokens->shares(threads, least_work_per_thread / std::max<Index>(width * outputs, 1));
+  }
+
+  // Joins a token's terms in a tile's row.
+  PYQA_INLINE void join(Index row, T* joined) const {
+    for (const Term& term : terms) {
+      const T* input = inputs[term.input][row];
+      T* target = joined + term.column;
+      if (term.factor < 0) {
+        stage_row(target, input, term.width);
+        continue;
+      }
+      const T* factor = inputs[term.factor][row];
+      for_vectors(term.width, [&](Index at, Index count) {
+        store(target + at, load(input + at, count) * load(factor + at, count));
+      });
+    }
+    store(joined + width, Floats{});
+  }
+
+  // Writes the gradient of one input's row, from the gradient of the joined terms.
+  PYQA_INLINE void split_gradient(Index input, Index row, const float* grad_joined,
+                                  T* target) const {
+    for_vectors(inputs[input].stride, [&](Index at, Index count) {
+      Floats sum{};
+      for (const Term& term : terms) {
+        const auto times = [&](Index other) {
+          const Floats grad = load(grad_joined + term.column + at, count);
+          return other < 0 ? grad : grad * load(inputs[other][row] + at, count);
+        };
+        if (term.input == input) sum += times(term.factor);
+        if (term.factor == input) sum += times(term.input);
+      }
+      store(target + at, sum, count);
+    });
+  }
+
+  const Index batch, steps, outputs;
+  Index width = 0;
+  std::vector<Rows<T>> inputs;
+  std::vector<Term> terms;
+  Rows<float> weight;
+  std::optional<Tokens> tokens;
+};
+
+template <class T>
+void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
+                   Activation activation, Rows<T> output, Rows<T> slopes) {
+  const FlushDenormals flush;
+  const Index width = linear.width, outputs = linear.outputs;
+  Right<T> weight(width, outputs);
+  weight.pack_transposed(linear.weight, outputs, width);
+  const Tile<T> joined(forward_block, width);
+  const Tile<float> results(forward_block, outputs), staged_bias(1, outputs);
+  if (bias) stage_row(staged_bias[0], bias, outputs);
+
+  for_blocks(rows.size, forward_block, [&](Index first, Index size) {
+    for (Index at = 0; at < size; ++at) linear.join(rows[first + at], joined[at]);
+    multiply<T>(joined, weight, {size, outputs, width}, results,
+                {bias ? staged_bias.data : nullptr, 0});
+    for (Index at = 0; at < size; ++at) {
+      const Index row = rows[first + at];
+      for_vectors(outputs, [&](Index column, Index count) {
+        const auto [value, slope] = activate<T>(activation, load(results[at] + column));
+        store(output[row] + column, value, count);
+        if (slopes.data) store(slopes[row] + column, slope, count);
+      });
+    }
+  });
+}
+
+template <class T>
+struct Gradients {
+  Rows<T> slopes, output;
+  std::vector<Rows<T>> inputs;  // all of them, or none
+  Rows<float> weight, bias;
+};
+
+template <class T, class InTurn>
+void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index share, RowNumbers rows,
+                    const InTurn& in_turn) {
+  const FlushDenormals flush;
+  const Index width = linear.width, outputs = linear.outputs, input_count = grad.inputs.size();
+  Right<T> weight(outputs, width);
+  if (input_count) weight.pack(linear.weight, outputs, width);
+  const Tile<T> joined(backward_block, width), grad_results(backward_block, outputs);
+  const Tile<float> grad_joined(backward_block, width), grad_bias(1, outputs);
+  ProductSum<T> grad_weight(outputs, width, backward_block);
+  zero_rows(grad_bias, 0, 1);
+
+  for_blocks(rows.size, backward_block, [&](Index first, Index size) {
+    for (Index at = 0; at < size; ++at) {
+      const Index row = rows[first + at];
+      linear.join(row, joined[at]);
+      for_vectors(outputs, [&](Index column, Index count) {
+        Floats value = load(grad.output[row] + column, count);
+        if (grad.slopes.data) value *= load(grad.slopes[row] + column, count);
+        store(grad_results[at] + column, value);
+        store(grad_bias[0] + column, load(grad_bias[0] + column) + value);
+      });
+    }
+    grad_weight.add(grad_results, joined, size);
+    if (!input_count) return;
+    multiply<T>(grad_results, weight, {size, width, outputs}, grad_joined);
+    for (Index input = 0; input < input_count; ++input) {
+      for (Index at = 0; at < size; ++at) {
+        const Index row = rows[first + at];
+        linear.split_gradient(input, row, grad_joined[at], grad.inputs[input][row]);
+      }
+    }
+  });
+  in_turn([&] {
+    merge_rows(share, grad.weight, grad_weight.sum(), outputs, width);
+    merge_rows(share, grad.bias, grad_bias, 1, outputs);
+  });
+}
+
+}  // namespace
+
+void linear_forward(int threads, InList inputs, const std::vector<Index>& terms, In lengths,
+                    In weight, OptionalIn bias, const std::string& activation_name, Out output,
+                    OptionalOut slopes) {
+  with_element_type(first_of(inputs).dtype, [&](auto element) {
+    using T = decltype(element);
+    const Linear<T> linear(inputs, terms, lengths, weight);
+    const Index outputs = linear.outputs, shares = linear.shares(threads);
+    const Activation activation = activation_named(activation_name);
+    const float* bias_row = bias ? bias->checked<float>("bias", {outputs}) : nullptr;
+    const Rows<T> results = linear.checked(output, "output", outputs);
+    const Rows<T> slope_rows = slopes ? linear.checked(*slopes, "slopes", outputs) : Rows<T>{};
+    parallel_for(shares, threads, [&](Index share) {
+      linear.tokens->zero_padding(results, share, shares);
+      forward_share(linear, linear.tokens->real(share, shares), bias_row, activation, results,
+                    slope_rows);
+    });
+  });
+}
+
+void linear_backward(int threads, InList inputs, const std::vector<Index>& terms, In lengths,
+                     In weight, OptionalIn slopes, In grad_output, OutList grad_inputs,
+                     Out grad_weight, Out grad_bias) {
+  with_element_type(first_of(inputs).dtype, [&](auto element) {
+    using T = decltype(element);
+    const Linear<T> linear(inputs, terms, lengths, weight);
+    const Index outputs = linear.outputs, shares = linear.shares(threads);
+    Gradients<T> grad{
+        slopes ? linear.checked(*slopes, "slopes", outputs) : Rows<T>{},
+        linear.checked(grad_output, "grad_output", outputs),
+        {},
+        {grad_weight.checked<float>("grad_weight", {outputs, linear.width}), linear.width},
+        {grad_bias.checked<float>("grad_bias", {outputs}), outputs}};
+    require(grad_inputs.empty() || grad_inputs.size() == inputs.size(), "grad_inputs",
+            "must be empty or have one array per input");
+    for (std::size_t at = 0; at < grad_inputs.size(); ++at) {
+      grad.inputs.push_back(linear.checked(grad_inputs[at], "grad_input", inputs[at].shape[2]));
+    }
+    parallel_then_merge(shares, threads, [&](Index share, const auto& in_turn) {
+      for (const Rows<T>& rows : grad.inputs) linear.tokens->zero_padding(rows, share, shares);
+      backward_share(linear, grad, share, linear.tokens->real(share, shares), in_turn);
+    });
+  });
+}
+
+}  // namespace pyqa::PYQA_ISA

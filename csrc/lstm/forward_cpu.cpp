@@ -1,0 +1,102 @@
+#include "common/activations.h"
+#include "common/multiply.h"
+#include "lstm/problem.h"
+
+namespace pyqa::PYQA_ISA {
+namespace {
+
+constexpr Index chunk_tokens = 48;
+
+// One token's step, from its gates' inputs. `slopes` is written if `training`.
+template <class T, bool training>
+PYQA_INLINE void update_cell(const float* gates, Index hidden, float* cell, T* state, T* output,
+                             T* slopes) {
+  const Index gate_stride = padded(hidden);
+  for_vectors(hidden, [&](Index at, Index count) {
+    const Floats input = sigmoid<T>(load(gates + at));
+    const Floats forget = sigmoid<T>(load(gates + gate_stride + at));
+    const Floats candidate = tanh<T>(load(gates + 2 * gate_stride + at));
+    const Floats expose = sigmoid<T>(load(gates + 3 * gate_stride + at));
+    const Floats kept = forget * load(cell + at), added = input * candidate;
+    const Floats current = kept + added, squashed = tanh<T>(current), result = expose * squashed;
+    store(cell + at, current);
+    store(state + at, result);
+    store(output + at, result, count);
+    if constexpr (training) {
+      T* record = slopes + slope_count * at;
+      store_pair(record, expose - result * squashed, result - result * expose);
+      store_pair(record + 2 * lanes, added - added * input, kept - kept * forget);
+      store_pair(record + 4 * lanes, input - added * candidate, forget);
+    }
+  });
+}
+
+template <class T>
+void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, Index share) {
+  const FlushDenormals flush;
+  const Index width = lstm.width, hidden = lstm.hidden, gate_width = gate_count * padded(hidden);
+  const Schedule schedule = lstm.schedule(direction, share);
+  const Rows<T> output = lstm.output.from(0, direction * hidden);
+  const Rows<T> slopes =
+      all_slopes.data ? lstm.slopes_of(all_slopes, direction, schedule) : Rows<T>{};
+  lstm.zero_padding(output, hidden, schedule);
+
+  const LstmWeights& weights = lstm.weights[direction];
+  Right<T> input_weight(width, gate_width), recurrent_weight(hidden, gate_width);
+  const Tile<float> bias(1, gate_width);
+  for (Index gate = 0; gate < gate_count; ++gate) {
+    const Index row = gate * hidden, column = gate * padded(hidden);
+    input_weight.pack_transposed(weights.input.from(row), hidden, width, column);
+    recurrent_weight.pack_transposed(weights.recurrent.from(row), hidden, hidden, column);
+    stage_row(bias[0] + column, weights.input_bias + row, hidden);
+    add_row(bias[0] + column, weights.recurrent_bias + row, hidden);
+  }
+
+  const Tile<T> inputs(chunk_tokens, width), states(Schedule::most_in_group, hidden);
+  const Tile<float> gates(chunk_tokens, gate_width), cells(Schedule::most_in_group, hidden);
+  for (const Chunk& chunk : schedule.chunks(chunk_tokens)) {
+    for (Index at = 0; at < chunk.size; ++at) {
+      stage_row(inputs[at], lstm.x[schedule.rows[chunk.first_token + at]], width);
+    }
+    multiply<T>(inputs, input_weight, {chunk.size, gate_width, width}, gates, {bias.data, 0});
+
+    for (const Step* step = chunk.first; step <= chunk.last; ++step) {
+      const Rows<float> step_gates = gates.from(step->first_token - chunk.first_token);
+      if (step->starts_group) {
+        zero_rows(cells, 0, step->size);
+      } else {
+        multiply<T>(states, recurrent_weight, {step->size, gate_width, hidden}, step_gates,
+                    step_gates);
+      }
+      for (Index at = 0; at < step->size; ++at) {
+        const Index token = step->first_token + at;
+        if (token + chunk.size < schedule.tokens()) {
+          prefetch_row(lstm.x[schedule.rows[token + chunk.size]], width);
+          prefetch_row(output[schedule.rows[token + chunk.size]], hidden);
+        }
+        T* result = output[schedule.rows[token]];
+        if (slopes.data) {
+          update_cell<T, true>(step_gates[at], hidden, cells[at], states[at], result,
+                               slopes[token]);
+        } else {
+          update_cell<T, false>(step_gates[at], hidden, cells[at], states[at], result, nullptr);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void lstm_forward(int threads, In x, In lengths, InList weights, Index shares, Out output,
+                  OptionalOut slopes) {
+  with_element_type(x.dtype, [&](auto element) {
+    using T = decltype(element);
+    const LstmProblem<T> lstm(x, lengths, weights, shares, output);
+    const Rows<T> slope_rows = slopes ? lstm.checked_slopes(*slopes) : Rows<T>{};
+    parallel_for(lstm.directions * shares, threads,
+                 [&](Index task) { run_share(lstm, slope_rows, task / shares, task % shares); });
+  });
+}
+
+}  // namespace pyqa::PYQA_ISA

@@ -1,0 +1,146 @@
+// The layer norm, without parameters, of a weighted sum of arrays.
+#include <cmath>
+
+#include "common/ops.h"
+#include "common/tokens.h"
+
+namespace pyqa::PYQA_ISA {
+namespace {
+
+constexpr float epsilon = 1e-5f;
+constexpr Index least_tokens_per_thread = 256;
+
+// Each row's sums wait on one another. Taking each stage for a few rows lets their waits overlap.
+constexpr Index block = 8;
+
+template <class T>
+struct Norm {
+  Norm(InList arrays, const std::vector<float>& scales, In lengths, In output, In gains)
+      : batch(output.shape[0]),
+        steps(output.shape[1]),
+        width(output.shape[2]),
+        output(checked(output, "output")),
+        gains(gains.checked<float>("gains", {batch, steps})),
+        tokens(lengths, batch, steps) {
+    require(arrays.size() == scales.size(), "scales", "must be one per term");
+    for (std::size_t at = 0; at < arrays.size(); ++at) {
+      terms.push_back({checked(arrays[at], "term"), scales[at]});
+    }
+  }
+
+  Rows<T> checked(In array, const char* name) const {
+    return checked_rows<T>(array, name, batch, steps, width);
+  }
+
+  struct Term {
+    Rows<T> rows;
+    float scale;
+  };
+
+  const Index batch, steps, width;
+  const Rows<T> output;
+  float* const gains;  // one over each token's standard deviation
+  const Tokens tokens;
+  std::vector<Term> terms;
+};
+
+template <class T>
+void forward_share(const Norm<T>& norm, RowNumbers rows) {
+  const Index width = norm.width;
+  const float per_element = 1.0f / width;
+  const Tile<float> sums(block, width);
+  for_blocks(rows.size, block, [&](Index first, Index size) {
+    Floats means[block];
+    for (Index at = 0; at < size; ++at) {
+      const Index row = rows[first + at];
+      Floats total{};
+      for_vectors(width, [&](Index column, Index count) {
+        Floats sum{};
+        for (const auto& term : norm.terms) {
+          sum += term.scale * load(term.rows[row] + column, count);
+        }
+        store(sums[at] + column, sum);
+        total += sum;
+      });
+      means[at] = sum_of_lanes(total) * per_element;
+    }
+    for (Index at = 0; at < size; ++at) {
+      Floats squares{};
+      for_vectors(width, [&](Index column, Index count) {
+        Floats centred = load(sums[at] + column) - means[at];
+        if (count < lanes) centred = first_lanes(count) ? centred : Floats{};
+        squares += centred * centred;
+      });
+      norm.gains[rows[first + at]] =
+          1 / std::sqrt(sum_of_lanes(squares)[0] * per_element + epsilon);
+    }
+    for (Index at = 0; at < size; ++at) {
+      const Index row = rows[first + at];
+      const float gain = norm.gains[row];
+      for_vectors(width, [&](Index column, Index count) {
+        store(norm.output[row] + column, (load(sums[at] + column) - means[at]) * gain, count);
+      });
+    }
+  });
+}
+
+// Here the terms are the gradients to write.
+template <class T>
+void backward_share(const Norm<T>& norm, Rows<T> grad_output, RowNumbers rows) {
+  const Index width = norm.width;
+  const float per_element = 1.0f / width;
+  for_blocks(rows.size, block, [&](Index first, Index size) {
+    Floats means[block], overlaps[block];
+    for (Index at = 0; at < size; ++at) {
+      const Index row = rows[first + at];
+      Floats total{}, overlap{};
+      for_vectors(width, [&](Index column, Index count) {
+        const Floats grad = load(grad_output[row] + column, count);
+        total += grad;
+        overlap += grad * load(norm.output[row] + column, count);
+      });
+      means[at] = sum_of_lanes(total) * per_element;
+      overlaps[at] = sum_of_lanes(overlap) * per_element;
+    }
+    for (const auto& term : norm.terms) {
+      for (Index at = 0; at < size; ++at) {
+        const Index row = rows[first + at];
+        const float gain = term.scale * norm.gains[row];
+        for_vectors(width, [&](Index column, Index count) {
+          const Floats along = overlaps[at] * load(norm.output[row] + column, count);
+          const Floats grad = load(grad_output[row] + column, count) - means[at] - along;
+          store(term.rows[row] + column, grad * gain, count);
+        });
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void add_norm_forward(int threads, InList terms, const std::vector<float>& scales, In lengths,
+                      Out output, Out gains) {
+  with_element_type(output.dtype, [&](auto element) {
+    const Norm<decltype(element)> norm(terms, scales, lengths, output, gains);
+    const Index shares = norm.tokens.shares(threads, least_tokens_per_thread);
+    parallel_for(shares, threads, [&](Index share) {
+      norm.tokens.zero_padding(norm.output, share, shares);
+      forward_share(norm, norm.tokens.real(share, shares));
+    });
+  });
+}
+
+void add_norm_backward(int threads, In output, In gains, const std::vector<float>& scales,
+                       In lengths, In grad_output, OutList grad_terms) {
+  with_element_type(output.dtype, [&](auto element) {
+    const Norm<decltype(element)> norm(grad_terms, scales, lengths, output, gains);
+    const auto grad_rows = norm.checked(grad_output, "grad_output");
+    const Index shares = norm.tokens.shares(threads, least_tokens_per_thread);
+    parallel_for(shares, threads, [&](Index share) {
+      for (const auto& term : norm.terms) norm.tokens.zero_padding(term.rows, share, shares);
+      backward_share(norm, grad_rows, norm.tokens.real(share, shares));
+    });
+  });
+}
+
+}  // namespace pyqa::PYQA_ISA

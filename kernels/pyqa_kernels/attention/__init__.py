@@ -1,0 +1,40 @@
+"""One-way attention over rows of different lengths."""
+
+from torch import Tensor
+
+from pyqa_kernels import arguments
+from pyqa_kernels.attention import cpu, gpu, reference
+
+
+def attention(
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    query_lengths: arguments.Lengths,
+    key_lengths: arguments.Lengths,
+    *,
+    scale: float | None = None,
+    backend: str | None = None,
+) -> Tensor:
+    """softmax(scale * queries @ keys^T) @ values, zero at padding and for rows without keys.
+
+    queries [B, n, k], keys [B, m, k], values [B, m, d] -> [B, n, d]. `scale` defaults to k^-1/2.
+    """
+    arguments.check_sequences(queries=queries, keys=keys, values=values)
+    arguments.check_shape("keys", keys, *values.shape[:2], queries.shape[2])
+    scale = max(queries.shape[2], 1) ** -0.5 if scale is None else scale
+    if not scale > 0:
+        raise ValueError(f"scale must be positive, not {scale}")
+    chosen = arguments.choose_backend(backend, queries)
+    dtype = arguments.result_dtype(queries, keys, values)
+    working = arguments.working_dtype(dtype, chosen)
+    run = cpu.attention if chosen == "native" else reference.attention if backend else gpu.attention
+    output = run(
+        arguments.cast(queries, working),
+        arguments.cast(keys, working),
+        arguments.cast(values, working),
+        arguments.checked_lengths("query_lengths", query_lengths, queries, chosen),
+        arguments.checked_lengths("key_lengths", key_lengths, keys, chosen),
+        scale,
+    )
+    return arguments.cast(output, dtype)

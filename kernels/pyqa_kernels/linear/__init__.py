@@ -1,0 +1,75 @@
+"""A linear layer that joins its inputs, multiplies pairs of them, and applies an activation."""
+
+from typing import Literal
+
+from torch import Tensor, nn
+
+from pyqa_kernels import arguments
+from pyqa_kernels.linear import cpu, reference
+
+Term = Tensor | tuple[Tensor, Tensor]
+
+
+class Linear(nn.Linear):
+    """activation(W [term; term; ...] + b) at real positions, and zero at padding.
+
+    A term is a [B, T, d] tensor, or a pair that stands for its product: `[x, u, (x, u)]` gives
+    W [x; u; x*u]. "gelu" is the tanh form.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        activation: Literal["none", "relu", "gelu", "tanh"] = "none",
+    ) -> None:
+        super().__init__(in_features, out_features, bias)
+        if activation not in reference.ACTIVATIONS:
+            raise ValueError(f"activation must be one of {tuple(reference.ACTIVATIONS)}")
+        self.activation = activation
+
+    def forward(  # type: ignore[override]
+        self, terms: Tensor | list[Term], lengths: arguments.Lengths, *, backend: str | None = None
+    ) -> Tensor:
+        inputs, pairs = _numbered([terms] if isinstance(terms, Tensor) else terms)
+        first, weight = inputs[0], self.weight
+        arguments.check_terms(inputs)
+        arguments.check_parameter(weight, first)
+        widths = [x.shape[2] for x in inputs]
+        if any(factor >= 0 and widths[factor] != widths[index] for index, factor in pairs):
+            raise ValueError("the two tensors of a product must have one width")
+        if (width := sum(widths[index] for index, _ in pairs)) != self.in_features:
+            raise ValueError(f"the terms are {width} wide in all, not {self.in_features}")
+        backend = arguments.choose_backend(backend, first)
+        dtype = arguments.result_dtype(*inputs)
+        working = arguments.working_dtype(dtype, backend)
+        output = (cpu if backend == "native" else reference).linear(
+            [arguments.cast(x, working) for x in inputs],
+            pairs,
+            arguments.checked_lengths("lengths", lengths, first, backend),
+            weight,
+            self.bias,
+            self.activation,
+        )
+        return arguments.cast(output, dtype)
+
+
+def _numbered(terms: list[Term]) -> tuple[list[Tensor], list[tuple[int, int]]]:
+    """The distinct tensors, and each term as its tensor's number and its factor's, or -1."""
+    inputs: list[Tensor] = []
+
+    def number(tensor: Tensor) -> int:
+        for index, known in enumerate(inputs):
+            if known is tensor:
+                return index
+        inputs.append(tensor)
+        return len(inputs) - 1
+
+    if not terms:
+        raise ValueError("there must be at least one term")
+    pairs = [
+        (number(term[0]), number(term[1])) if isinstance(term, tuple) else (number(term), -1)
+        for term in terms
+    ]
+    return inputs, pairs

@@ -1,0 +1,36 @@
+"""A residual sum and its layer norm in one pass."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from pyqa_kernels import arguments
+from pyqa_kernels.norm import cpu, reference
+
+
+def add_norm(
+    terms: Sequence[Tensor],
+    lengths: arguments.Lengths,
+    *,
+    scales: Sequence[float] | None = None,
+    backend: str | None = None,
+) -> Tensor:
+    """The layer norm, without parameters, of sum(scale * term); zero at padding.
+
+    Every term is [B, T, d]. The scales default to 1.
+    """
+    scales = (1.0,) * len(terms) if scales is None else tuple(map(float, scales))
+    if not terms or len(scales) != len(terms):
+        raise ValueError("there must be at least one term, and one scale for each")
+    arguments.check_terms(terms)
+    for term in terms:
+        arguments.check_shape("a term", term, *terms[0].shape)
+    backend = arguments.choose_backend(backend, terms[0])
+    dtype = arguments.result_dtype(*terms)
+    working = arguments.working_dtype(dtype, backend)
+    output = (cpu if backend == "native" else reference).add_norm(
+        [arguments.cast(term, working) for term in terms],
+        scales,
+        arguments.checked_lengths("lengths", lengths, terms[0], backend),
+    )
+    return arguments.cast(output, dtype)
