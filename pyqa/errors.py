@@ -3,3 +3,14 @@
 
 class PyqaError(ValueError):
     """Bad input or settings. The message names the file, place and cause; commands print it."""
+
+
+class QuestionError(PyqaError):
+    """A question that cannot be read. `index` is its position among those given."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index, self.cause = index, cause
+
+    def __str__(self) -> str:
+        return f"question {self.index}: {self.cause}"

@@ -26,14 +26,23 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise PyqaError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_output(path: Path, text: str) -> None:
+def check_empty_folder(path: Path) -> None:
+    """Requires a folder that holds nothing, or a place where one can be made."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise PyqaError(f"{path} already exists and is not an empty folder; choose another --out")
+    nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise PyqaError(f"cannot write {path}: {nearest} is not a writable folder")
+
+
+def write_output(path: Path, content: str | bytes) -> None:
     destination = _destination(path)
     try:
         # A file made in a temporary folder gets the usual permissions; a temporary file does not.
         with tempfile.TemporaryDirectory(prefix=".pyqa-", dir=destination.parent) as folder:
             draft = Path(folder, destination.name)
             with draft.open("wb") as file:
-                file.write(text.encode())
+                file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
             if destination.exists():

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from pyqa.cli.output_file import check_output, write_output
+from pyqa.output_file import check_output, write_output
 from pyqa.errors import PyqaError
 
 

@@ -5,7 +5,7 @@ from typer import Option
 
 import pyqa
 from pyqa.cli import options
-from pyqa.cli.output_file import check_output, write_output
+from pyqa.output_file import check_output, write_output
 from pyqa.cli.terminal import print_json, print_message
 from pyqa.data.examples import Dataset
 from pyqa.data.squad import read_squad

@@ -2,12 +2,13 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
-from pyqa.errors import PyqaError
+from pyqa.errors import PyqaError, QuestionError
 
 HELD_OUT_SHARE = 0.05
 MAX_HELD_OUT_SHARE = 0.25
@@ -52,6 +53,15 @@ def require_labels(examples: Iterable[Example], source: Path | str) -> None:
                 f"{source}: question {example.id!r} has no 'answers'; "
                 "training and scoring need labels"
             )
+
+
+@contextmanager
+def naming_questions(examples: Sequence[Example]) -> Iterator[None]:
+    """Reports a question that cannot be read by its id, in place of its position."""
+    try:
+        yield
+    except QuestionError as error:
+        raise PyqaError(f"question {examples[error.index].id!r}: {error.cause}") from None
 
 
 def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyqa.data.examples import Example
+from pyqa.data.examples import Example, naming_questions
 from pyqa.data.files import read_bytes
 from pyqa.data.json_values import JSON_KINDS, field, parse_json
-from pyqa.errors import PyqaError, QuestionError
+from pyqa.errors import PyqaError
 
 if TYPE_CHECKING:  # Scoring a file of predictions must not wait for torch.
     from pyqa.inference.answer import Answer
@@ -21,10 +21,8 @@ def predict_examples(
     """The best answer by id. The reader never abstains if every example has a gold answer."""
     always_answer = always_answer or all(example.labels for example in examples)
     pairs = [(example.question, example.context) for example in examples]
-    try:
+    with naming_questions(examples):
         results = reader.answer_many(pairs, always_answer=always_answer)
-    except QuestionError as error:
-        raise PyqaError(f"question {examples[error.index].id!r}: {error.cause}") from None
     return {
         example.id: answers[0] if answers else None
         for example, answers in zip(examples, results, strict=True)

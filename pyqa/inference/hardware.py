@@ -1,0 +1,56 @@
+"""Choosing the device and the precision that a model runs with."""
+
+import ctypes
+import functools
+import platform
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+import torch
+
+from pyqa.errors import PyqaError
+from pyqa_kernels import cpu_has_bfloat16, instruction_set
+
+
+class Hardware(NamedTuple):
+    device: torch.device
+    dtype: torch.dtype
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+
+    def __str__(self) -> str:
+        name = str(self.device)
+        if self.device.type == "cpu":
+            name += f" ({instruction_set()}, {torch.get_num_threads()} threads)"
+        return f"{name} in {str(self.dtype).removeprefix('torch.')}"
+
+
+def choose_hardware(device: str | None = None, precision: str | None = None) -> Hardware:
+    """By default a GPU if there is one, and bfloat16 where the processor computes in it."""
+    chosen = _device_named(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if chosen.type == "cpu":
+        _keep_freed_memory()
+        has_bfloat16 = cpu_has_bfloat16()
+    else:
+        has_bfloat16 = torch.cuda.get_device_capability(chosen) >= (8, 0)
+    in_bfloat16 = precision == "bfloat16" if precision else has_bfloat16
+    return Hardware(chosen, torch.bfloat16 if in_bfloat16 else torch.float32)
+
+
+def _device_named(name: str) -> torch.device:
+    gpus = torch.cuda.device_count() if name != "cpu" else 0
+    known = ["cpu", *(["cuda"] if gpus else []), *(f"cuda:{number}" for number in range(gpus))]
+    if str(name) not in known:
+        raise PyqaError(f"device {name!r} is not available; choose from {', '.join(known)}")
+    return torch.device(name)
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Stops glibc from returning each batch's memory, only to fault it in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 256 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)

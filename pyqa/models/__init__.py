@@ -1,0 +1,1 @@
+"""The networks. Each turns a `Batch` into `Logits`."""

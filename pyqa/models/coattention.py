@@ -1,0 +1,47 @@
+"""The encoder of Xiong, Zhong and Socher's Dynamic Coattention Network, with a light decoder."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pyqa.data.batch import Batch
+from pyqa.models.config import ModelConfig
+from pyqa.models.layers import Logits, SequenceDropout, dot_each_word, logits_from
+from pyqa_kernels import LSTM, Linear, coattention, take_rows
+
+
+class Coattention(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        d = config.width
+        self.dropout = SequenceDropout(config.dropout)
+        self.encoder = LSTM(config.word_width, d)
+        self.sentinels = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, d)))
+        self.question_projection = Linear(d, d, activation="tanh")
+        self.fusion = LSTM(3 * d, d, bidirectional=True)
+        self.end_lstm = LSTM(2 * d, d)
+        self.start_pointers = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, 2 * d)))
+        self.end_pointer = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, d)))
+
+    def forward(self, batch: Batch, vectors: Tensor) -> Logits:
+        n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
+
+        p = self.encoder(drop(take_rows(vectors[0], batch.passages)), batch.passage_lengths)
+        p = _append(self.sentinels[0], p, batch.passage_lengths)
+        p = take_rows(p, batch.passage_of)  # [B, n + 1, d]
+        q = self.encoder(drop(take_rows(vectors[0], batch.questions)), m)
+        q = self.question_projection(_append(self.sentinels[1], q, m), m + 1)  # [B, m + 1, d]
+
+        attended = coattention(p, q, n + 1, m + 1)  # C_P, in two halves
+        u = self.fusion(drop(torch.cat([p, *attended], dim=2)[:, :-1]), n)  # [B, n, 2d]
+
+        u = drop(u)
+        start, doubt = dot_each_word(self.start_pointers, u).split(1, dim=1)
+        end = dot_each_word(self.end_pointer, self.end_lstm(u, n))
+        return logits_from(torch.cat([start, end, doubt], dim=1), n)
+
+
+def _append(sentinel: Tensor, x: Tensor, lengths: Tensor) -> Tensor:
+    """Puts the sentinel directly after each row's last word."""
+    is_slot = torch.arange(x.shape[1] + 1, device=x.device) == lengths[:, None]
+    return torch.where(is_slot[..., None], sentinel.to(x.dtype), functional.pad(x, (0, 0, 0, 1)))

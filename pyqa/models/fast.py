@@ -1,0 +1,81 @@
+"""The default reader, built for F1 per unit of compute."""
+
+import torch
+from torch import Tensor, nn
+
+from pyqa.data.batch import MATCH_COUNT, Batch
+from pyqa.data.words import SHAPE_COUNT
+from pyqa.models.config import ModelConfig
+from pyqa.models.layers import Logits, SequenceDropout, dot_each_word, logits_from
+from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, take_rows
+
+SELF_ATTENTION_WIDTH = 64
+RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
+
+
+class Fast(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        d = config.width
+        self.dropout = SequenceDropout(config.dropout)
+        self.project = Linear(config.word_width + SHAPE_COUNT, d)
+        self.encoder = LSTM(d, d // 2, bidirectional=True)
+
+        self.align_keys = Linear(d, d, activation="relu")
+        self.align_values = Linear(d, d, bias=False)
+        self.context_matches = Linear(MATCH_COUNT, d)
+        self.question_matches = Linear(1, d)
+
+        self.coattention_keys = Linear(d, d, activation="relu")
+        self.coattention_mix = Linear(4 * d, d, activation="gelu")
+        self.coattention_lstm = LSTM(d, d // 2, bidirectional=True)
+
+        self.self_queries = Linear(d, SELF_ATTENTION_WIDTH)
+        self.self_keys = Linear(d, SELF_ATTENTION_WIDTH, bias=False)
+        self.self_mix = Linear(2 * d, d)
+        self.self_lstm = LSTM(d, d // 2, bidirectional=True)
+
+        self.pool_query = nn.Parameter(torch.zeros(d))
+        self.pointers = Linear(d, 3 * d)
+
+    def forward(self, batch: Batch, vectors: Tensor) -> Logits:
+        n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
+        d = len(self.pool_query)
+
+        # Whatever depends on a word alone is computed once per distinct word.
+        count = n.new_full((1,), vectors.shape[1])
+        words = self.project([vectors, 3 * batch.words.shapes[None]], count)
+        words = add_norm([words], count)  # [1, U, d]
+        word_keys = self.align_keys(words, count)[0]
+        p, asked = take_rows(words[0], batch.passages), take_rows(words[0], batch.questions)
+
+        # The encoder does not see the question, so it reads each passage once.
+        p = p.add(self.encoder(drop(p), batch.passage_lengths), alpha=RESIDUAL[1])  # [P, n, d]
+        q = [asked, self.encoder(drop(asked), m), self.question_matches(batch.question_matches, m)]
+        q = add_norm(q, m, scales=(*RESIDUAL, 2))  # [B, m, d]
+
+        # Exact and soft matches between the words of the two texts.
+        context_keys = take_rows(word_keys, batch.passages[batch.passage_of])
+        question_keys = take_rows(word_keys, batch.questions)
+        aligned = attention(context_keys, question_keys, self.align_values(asked, m), n, m)
+        x = [
+            take_rows(p, batch.passage_of),
+            aligned,
+            self.context_matches(batch.context_matches, n),
+        ]
+        x = add_norm(x, n, scales=(1, 1, 2))  # [B, n, d]
+
+        context_keys = self.coattention_keys(x, n)
+        question_keys = self.coattention_keys(q, m) * d**-0.5
+        u, v = coattention(x, q, n, m, context_keys=context_keys, question_keys=question_keys)
+        x = add_norm([x, self.coattention_mix([x, u, (x, u), v], n)], n)
+        x = add_norm([x, self.coattention_lstm(drop(x), n)], n, scales=RESIDUAL)
+
+        s = attention(self.self_queries(x, n), self.self_keys(x, n), x, n, n)
+        x = add_norm([x, self.self_mix([s, (x, s)], n)], n)
+        x = add_norm([x, self.self_lstm(drop(x), n)], n, scales=RESIDUAL)
+
+        one = torch.ones_like(m)
+        pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
+        pointers = self.pointers(pooled, one).view(-1, 3, d)
+        return logits_from(dot_each_word(pointers, drop(x)) * d**-0.5, n)

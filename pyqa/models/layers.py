@@ -1,0 +1,74 @@
+"""The parts that every network has: word vectors going in, and logits coming out."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pyqa.data.batch import DistinctWords
+from pyqa_kernels.masking import length_mask
+
+
+class Logits(NamedTuple):
+    """Float32, and -inf at padding. `no_answer` takes part in the softmax over starts."""
+
+    start: Tensor  # [B, n]
+    end: Tensor  # [B, n]
+    no_answer: Tensor  # [B]
+
+
+def logits_from(scores: Tensor, lengths: Tensor) -> Logits:
+    """From each word's three scores [B, 3, n]: as a start, as an end, and for doubting that start."""
+    start, end, doubt = scores.unbind(1)
+    is_real = length_mask(lengths, scores.shape[2])
+    start, end = torch.where(is_real, start, -torch.inf), torch.where(is_real, end, -torch.inf)
+    return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1))
+
+
+def dot_each_word(pointers: Tensor, x: Tensor) -> Tensor:
+    """pointers [B, k, d] with x [B, n, d] -> [B, k, n], in float32, so that scores do not tie."""
+    with torch.autocast(x.device.type, enabled=False):
+        return pointers.float() @ x.float().mT
+
+
+class WordVectors(nn.Module):
+    """A frozen vector for any word: its table rows' sum, centred, with a mean square of one."""
+
+    table: Tensor
+    mean: Tensor
+
+    def __init__(self, rows: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.empty(rows, width, dtype=torch.float16))
+        self.register_buffer("mean", torch.zeros(width))
+
+    def fit(self, table: Tensor, training_words: DistinctWords) -> None:
+        # Vectors are normalised anyway, and this scale keeps any table within float16's range.
+        self.table.copy_(table / table.abs().max().clamp(min=1e-30))
+        self.mean.copy_(self._uncentred(training_words).mean(0))
+
+    def forward(self, words: DistinctWords) -> Tensor:
+        """[1, U, width]"""
+        centred = self._uncentred(words).sub_(self.mean)
+        lengths = torch.linalg.vector_norm(centred, dim=1, keepdim=True)
+        return centred.mul_(len(self.mean) ** 0.5 / lengths.clamp(min=1e-12))[None]
+
+    def _uncentred(self, words: DistinctWords) -> Tensor:
+        counts = words.row_counts
+        offsets = counts.cumsum(0) - counts
+        sums = functional.embedding_bag(words.table_rows, self.table, offsets, mode="sum")
+        return sums.float().mul_(counts.clamp(min=1).rsqrt()[:, None])
+
+
+class SequenceDropout(nn.Module):
+    """Drops the same features at every step of a sequence."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.keep = 1 - rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.keep == 1:
+            return x
+        return x * x.new_empty(len(x), 1, x.shape[2]).bernoulli_(self.keep).div_(self.keep)

@@ -1,0 +1,104 @@
+"""Labelled examples as rows to learn from: a question, a window, and the answer's place in it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pyqa.data.corpus import Corpus, Spans
+from pyqa.data.examples import Example, naming_questions
+from pyqa.data.vocabulary import Vocabulary
+from pyqa.data.windows import Windowing
+from pyqa.data.words import Integers
+from pyqa.errors import PyqaError
+
+NO_ANSWER = -1
+# A long document has far more windows without the answer than with it.
+_EMPTY_WINDOWS_PER_QUESTION = 2
+_MOST_SHARING = int(__import__("os").environ.get("SHARE", 100))
+
+
+class Labelled(NamedTuple):
+    """One entry per example. Its answer is a first and last word of the corpus, or NO_ANSWER."""
+
+    corpus: Corpus
+    passages: Spans
+    answers: Integers  # [examples, 2]
+
+
+class Rows(NamedTuple):
+    questions: Spans
+    windows: Spans
+    answers: Integers  # [rows, 2]: first and last word within the window, or NO_ANSWER
+
+
+def locate_answers(examples: Sequence[Example], vocabulary: Vocabulary) -> Labelled:
+    """Takes each example's first label, widened to whole words."""
+    numbers: dict[str, int] = {}
+    passage_of = np.array([numbers.setdefault(e.context, len(numbers)) for e in examples])
+    with naming_questions(examples):
+        corpus = Corpus((example.question for example in examples), numbers, vocabulary)
+
+    # Offsets in all the passages laid end to end rise throughout, so one search serves all labels.
+    sizes = np.fromiter(map(len, numbers), np.int64)
+    bases = sizes.cumsum() - sizes
+    word_bases = np.repeat(bases, corpus.passages.length)
+    labels = np.array(
+        [(e.labels[0].start, e.labels[0].end) if e.labels else (0, 0) for e in examples]
+    )
+    starts, ends = labels.T + bases[passage_of]
+    first = np.searchsorted(corpus.ends + word_bases, starts, side="right")
+    last = np.searchsorted(corpus.starts + word_bases, ends) - 1
+    answerable = ends > starts
+    if (wordless := np.flatnonzero(answerable & (last < first))).size:
+        raise PyqaError(f"question {examples[wordless[0]].id!r}: its answer has no visible text")
+    answers = np.where(answerable[:, None], np.stack([first, last], axis=1), NO_ANSWER)
+    return Labelled(corpus, corpus.passages.take(passage_of), answers)
+
+
+def make_rows(labelled: Labelled, windowing: Windowing, random: np.random.Generator) -> Rows:
+    """A row for each window that holds an answer, and for some of those that do not."""
+    corpus, passages, answers = labelled
+    table = np.column_stack([np.arange(len(answers)), *passages, answers])
+    is_long = passages.length > windowing.size
+    long_rows = [
+        (example, *row)
+        for example, *place in table[is_long].tolist()
+        for row in _rows_of_long_passage(windowing, random, *place)
+    ]
+    short_rows = table[~is_long & (passages.length > 0)]
+    table = np.concatenate([short_rows, np.array(long_rows, np.int64).reshape(-1, 5)])
+    examples, first, length = table.T[:3]
+    within = np.where(table[:, 3:] == NO_ANSWER, NO_ANSWER, table[:, 3:] - first[:, None])
+    return Rows(corpus.questions.take(examples), Spans(first, length), within)
+
+
+def _rows_of_long_passage(
+    windowing: Windowing, random: np.random.Generator, base: int, length: int, first: int, last: int
+) -> list[tuple[int, int, int, int]]:
+    windows = [(base + window.start, base + window.end) for window in windowing.cut(length)]
+    holding = [(start, end) for start, end in windows if start <= first and last < end]
+    if first != NO_ANSWER and not holding:  # An answer longer than the overlap gets its own window.
+        start = max(base, first - max(0, windowing.size - (last - first + 1)) // 2)
+        holding = [(start, min(start + windowing.size, base + length))]
+    empty = [(start, end) for start, end in windows if last < start or end <= first]
+    chosen = [empty[at] for at in random.permutation(len(empty))[:_EMPTY_WINDOWS_PER_QUESTION]]
+    return [(start, end - start, first, min(last, end - 1)) for start, end in holding] + [
+        (start, end - start, NO_ANSWER, NO_ANSWER) for start, end in chosen
+    ]
+
+
+def shuffle_into_batches(windows: Spans, size: int, random: np.random.Generator) -> list[Integers]:
+    """One epoch of rows' numbers. A batch's windows have similar lengths, and its questions on
+    one window stand together, so that the window is encoded once."""
+    shuffled = random.permutation(len(windows.first))
+    by_window = shuffled[np.argsort(windows.first[shuffled], kind="stable")]
+    _, starts, window_of = np.unique(
+        windows.first[by_window], return_index=True, return_inverse=True
+    )
+    place = np.arange(len(by_window)) - starts[window_of]
+    group_of = np.cumsum(place % _MOST_SHARING == 0) - 1
+    jitter = random.uniform(0.97, 1.03, group_of[-1] + 1)[group_of]
+    order = by_window[np.argsort(windows.length[by_window] * jitter, kind="stable")]
+    batches = np.array_split(order, -(-len(order) // size))
+    return [batches[number] for number in random.permutation(len(batches))]
