@@ -29,7 +29,7 @@ if(PYQA_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp)
+pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/common/array.cpp csrc/common/scratch.cpp)
 
 # Add instruction sets from the lowest up. The linker keeps the first copy of a shared inline
 # function, so that no set can end up calling code built for a higher one.

@@ -1,7 +1,6 @@
 import io
 import json
 import os
-import random
 import re
 import subprocess
 import sys
@@ -43,16 +42,6 @@ def run(capsys, monkeypatch, tmp_path):
 def gold(tmp_path):
     path = tmp_path / "gold.json"
     path.write_text(json.dumps({example.id: example.labels[0].text for example in EXAMPLES}))
-    return path
-
-
-@pytest.fixture(scope="module")
-def vectors(tmp_path_factory):
-    words = sorted({word for e in EXAMPLES for word in re.findall(r"\w+", e.context.lower())})
-    uniform = random.Random(0).uniform
-    lines = (" ".join([word, *(f"{uniform(-1, 1):.3f}" for _ in range(16))]) for word in words)
-    path = tmp_path_factory.mktemp("vectors") / "vectors.txt"
-    path.write_text("\n".join(lines))
     return path
 
 

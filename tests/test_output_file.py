@@ -4,8 +4,8 @@ import stat
 
 import pytest
 
-from pyqa.output_file import check_output, write_output
 from pyqa.errors import PyqaError
+from pyqa.output_file import check_output, write_output
 
 
 @pytest.fixture

@@ -60,6 +60,8 @@ using add_norm_forward = void(int threads, InList terms, const std::vector<float
 using add_norm_backward = void(int threads, In output, In gains, const std::vector<float>& scales,
                                In lengths, In grad_output, OutList grad_terms);
 
+using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutList results);
+
 using sum_rows = void(int threads, In rows, In destinations, Out sums);
 
 }  // namespace signature
@@ -69,7 +71,7 @@ using sum_rows = void(int threads, In rows, In destinations, Out sums);
   OP(lstm_forward) OP(lstm_backward) OP(attention_forward) OP(attention_backward)              \
       OP(coattention_softmax_forward) OP(coattention_softmax_backward) OP(coattention_forward) \
           OP(coattention_backward) OP(linear_forward) OP(linear_backward) OP(add_norm_forward) \
-              OP(add_norm_backward) OP(sum_rows)
+              OP(add_norm_backward) OP(orthogonalise) OP(sum_rows)
 
 // The ops as built for one instruction set.
 struct CpuOps {

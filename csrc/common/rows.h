@@ -1,6 +1,7 @@
 // Row-major matrices: views, scratch tiles, and copies between element types.
 #pragma once
 
+#include "common/parallel.h"
 #include "common/scratch.h"
 #include "common/simd.h"
 
@@ -92,12 +93,12 @@ PYQA_INLINE void stage_row(Target* target, const Source* source, Index width) {
 }
 
 template <class Target, class Source>
-void copy_rows(Rows<Target> target, Rows<Source> source, Index rows, Index width) {
+PYQA_OUTLINE void copy_rows(Rows<Target> target, Rows<Source> source, Index rows, Index width) {
   for (Index row = 0; row < rows; ++row) copy_row(target[row], source[row], width);
 }
 
 template <class Target, class Source>
-void stage_rows(Rows<Target> target, Rows<Source> source, Index rows, Index width) {
+PYQA_OUTLINE void stage_rows(Rows<Target> target, Rows<Source> source, Index rows, Index width) {
   for (Index row = 0; row < rows; ++row) stage_row(target[row], source[row], width);
 }
 
@@ -108,7 +109,7 @@ PYQA_INLINE void add_row(float* target, const Source* source, Index width) {
   });
 }
 
-inline void add_rows(Rows<float> target, Rows<float> source, Index rows, Index width) {
+inline PYQA_OUTLINE void add_rows(Rows<float> target, Rows<float> source, Index rows, Index width) {
   for (Index row = 0; row < rows; ++row) add_row(target[row], source[row], width);
 }
 

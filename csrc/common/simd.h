@@ -13,6 +13,7 @@
 
 #define PYQA_INLINE inline __attribute__((always_inline))
 #define PYQA_INLINE_LAMBDA __attribute__((always_inline))
+#define PYQA_OUTLINE __attribute__((noinline))  // for loops with many callers, to build faster
 #define PYQA_UNROLL _Pragma("GCC unroll 16")
 
 namespace pyqa::PYQA_ISA {

@@ -7,6 +7,7 @@ from pyqa_kernels.linear import Linear
 from pyqa_kernels.lstm import LSTM
 from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
 from pyqa_kernels.norm import add_norm
+from pyqa_kernels.orthogonalise import orthogonalise
 from pyqa_kernels.spans import best_spans
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "coattention_softmax",
     "cpu_has_bfloat16",
     "instruction_set",
+    "orthogonalise",
     "take_rows",
 ]

@@ -5,12 +5,12 @@ from typer import Option
 
 import pyqa
 from pyqa.cli import options
-from pyqa.output_file import check_output, write_output
 from pyqa.cli.terminal import print_json, print_message
 from pyqa.data.examples import Dataset
 from pyqa.data.squad import read_squad
 from pyqa.errors import PyqaError
 from pyqa.evaluation.predictions import answer_texts, format_predictions, predict_examples
+from pyqa.output_file import check_output, write_output
 
 if TYPE_CHECKING:
     from pyqa.inference.answer import Answer

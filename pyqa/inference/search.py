@@ -20,7 +20,7 @@ _BATCH_WORDS = {"cpu": 8192, "cuda": 131072}
 
 
 class Readings(NamedTuple):
-    """R pairs of a question and a window. A window's `owned` words are where it may start a span."""
+    """R pairs of a question and a window. A span may start only at an `owned` word."""
 
     questions: Spans
     windows: Spans

@@ -50,7 +50,8 @@ class Fast(nn.Module):
         p, asked = take_rows(words[0], batch.passages), take_rows(words[0], batch.questions)
 
         # The encoder does not see the question, so it reads each passage once.
-        p = p.add(self.encoder(drop(p), batch.passage_lengths), alpha=RESIDUAL[1])  # [P, n, d]
+        lengths = batch.passage_lengths
+        p = add_norm([p, self.encoder(drop(p), lengths)], lengths, scales=RESIDUAL)  # [P, n, d]
         q = [asked, self.encoder(drop(asked), m), self.question_matches(batch.question_matches, m)]
         q = add_norm(q, m, scales=(*RESIDUAL, 2))  # [B, m, d]
 

@@ -19,7 +19,7 @@ class Logits(NamedTuple):
 
 
 def logits_from(scores: Tensor, lengths: Tensor) -> Logits:
-    """From each word's three scores [B, 3, n]: as a start, as an end, and for doubting that start."""
+    """From three scores per word [B, 3, n]: as a start, as an end, and doubt in that start."""
     start, end, doubt = scores.unbind(1)
     is_real = length_mask(lengths, scores.shape[2])
     start, end = torch.where(is_real, start, -torch.inf), torch.where(is_real, end, -torch.inf)

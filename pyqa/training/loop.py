@@ -51,7 +51,7 @@ def train(
     rows = make_rows(labelled, model.windowing, random)
     steps_per_epoch = math.ceil(len(rows.answers) / config.batch_size)
     total_steps = math.ceil(config.epochs * steps_per_epoch)
-    optimiser = Optimiser(model, config.learning_rate, total_steps)
+    optimiser = Optimiser(model, config.learning_rate, total_steps, hardware.dtype)
 
     log.info("Training %s on %d questions, on %s", config.arch, len(examples), hardware)
     out.mkdir(parents=True, exist_ok=True)
@@ -68,8 +68,7 @@ def train(
                 with hardware.autocast():
                     logits = model(batch)
                 loss = span_loss(logits, on(hardware.device, rows.answers[numbers]))
-                loss.backward()
-                optimiser.step()
+                optimiser.step(loss)
                 monitor.step(epoch, loss, len(numbers), ends_epoch=numbers is batches[-1])
 
             predictions = predict_examples(Reader(model, hardware), dev_examples)

@@ -1,34 +1,62 @@
 """Muon for the matrices and AdamW for the rest, on one schedule."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+from pyqa_kernels import orthogonalise
 
 _WARM_UP_STEPS = 50
 _DECAY_SHARE = 0.7
-_ADAM_RATE_SHARE = 0.3
 _GRADIENT_CLIP = 2.0
+_MOMENTUM, _WEIGHT_DECAY = 0.92, 0.03
+_ADAM_RATE_SHARE = 0.3
+_SMALLEST_MATRIX_SIDE = 8
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, rate: float, total_steps: int) -> None:
-        self.parameters = list(network.parameters())
-        matrices = [p for p in self.parameters if p.ndim == 2 and min(p.shape) >= 8]
-        others = [p for p in self.parameters if not any(p is matrix for matrix in matrices)]
-        self.optimisers = [
-            (torch.optim.Muon(matrices, rate, weight_decay=0.03, momentum=0.92), rate),
-            (
-                torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
-                rate * _ADAM_RATE_SHARE,
-            ),
-        ]
-        self.total_steps, self.steps = total_steps, 0
+    """Takes the steps of `torch.optim.Muon`, which would spend a fifth of a CPU epoch on them.
 
-    def step(self) -> None:
+    The parameters become views of one vector, so that each element-wise stage is a single call.
+    """
+
+    def __init__(self, model: nn.Module, rate: float, total_steps: int, dtype: torch.dtype) -> None:
+        self.rate, self.total_steps, self.dtype = rate, total_steps, dtype
+        self.steps = 0
+        self.matrices = [p for p in model.parameters() if _is_matrix(p)]
+        self.parameters = self.matrices + [p for p in model.parameters() if not _is_matrix(p)]
+        values = nn.utils.parameters_to_vector(self.parameters).detach()
+        nn.utils.vector_to_parameters(values, self.parameters)
+        self.sizes = [matrix.numel() for matrix in self.matrices]
+        self.matrix_values, self.other_values = values.tensor_split([sum(self.sizes)])
+        self.momentum = torch.zeros_like(self.matrix_values)
+        self.adam = torch.optim.AdamW(
+            [self.other_values], betas=(0.9, 0.98), weight_decay=0, fused=True
+        )
+
+    @torch.no_grad()
+    def step(self, loss: Tensor) -> None:
+        gradients = torch.autograd.grad(loss, self.parameters)
+        gradient = torch.cat([part.flatten() for part in gradients])
+        gradient *= (_GRADIENT_CLIP / gradient.dot(gradient).sqrt()).clamp(max=1)
+        of_matrices, self.other_values.grad = gradient.tensor_split([len(self.momentum)])
+
         warm_up = (self.steps + 1) / min(_WARM_UP_STEPS, 1 + self.total_steps / 10)
         decay = (1 - self.steps / self.total_steps) / _DECAY_SHARE
-        nn.utils.clip_grad_norm_(self.parameters, _GRADIENT_CLIP, foreach=True)
-        for optimiser, rate in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min(warm_up, 1, decay)
-            optimiser.step()
-            optimiser.zero_grad()
+        rate = self.rate * min(warm_up, 1, decay)
+        self._muon_step(of_matrices, rate)
+        self.adam.param_groups[0]["lr"] = rate * _ADAM_RATE_SHARE
+        self.adam.step()
         self.steps += 1
+
+    def _muon_step(self, gradient: Tensor, rate: float) -> None:
+        self.momentum.lerp_(gradient, 1 - _MOMENTUM)
+        ahead = gradient.lerp_(self.momentum, _MOMENTUM).split(self.sizes)
+        shaped = [part.view_as(matrix) for part, matrix in zip(ahead, self.matrices, strict=True)]
+        self.matrix_values *= 1 - rate * _WEIGHT_DECAY
+        for matrix, update in zip(self.matrices, orthogonalise(shaped, self.dtype), strict=True):
+            rows, columns = matrix.shape
+            matrix.sub_(update, alpha=rate * max(1, rows / columns) ** 0.5)
+
+
+def _is_matrix(parameter: Tensor) -> bool:
+    return parameter.ndim == 2 and min(parameter.shape) >= _SMALLEST_MATRIX_SIDE

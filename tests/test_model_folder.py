@@ -1,0 +1,66 @@
+import json
+import shutil
+
+import pytest
+import safetensors.torch
+import torch
+
+import pyqa
+from pyqa.errors import PyqaError
+from pyqa.models.folder import save_model
+
+
+def test_answers_alike_after_saving_and_loading(model_folder, sample, tmp_path):
+    pairs = [(example.question, example.context) for example in sample]
+    reader = pyqa.load(model_folder)
+    with torch.no_grad():  # So that the weights are not merely those of a file.
+        for parameter in reader.model.parameters():
+            parameter *= 1.01
+    save_model(reader.model, tmp_path)
+    assert pyqa.load(tmp_path).answer_many(pairs, top_k=3) == reader.answer_many(pairs, top_k=3)
+
+
+@pytest.fixture
+def copy(model_folder, tmp_path):
+    return shutil.copytree(model_folder, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", ["config.json", "vocabulary.json", "model.safetensors"])
+def test_a_cut_off_or_missing_file_is_named(copy, name):
+    path = copy / name
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(PyqaError, match=name):
+        pyqa.load(copy)
+    path.unlink()
+    with pytest.raises(PyqaError, match=name):
+        pyqa.load(copy)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format_version": 2}, "upgrade pyqa"),
+        ({"format_version": None}, "not a pyqa model"),
+        ({"arch": "other"}, "'arch'"),
+        ({"width": 6}, "do not fit together"),
+        ({"overlap_words": 400}, "cannot overlap"),
+    ],
+)
+def test_a_wrong_configuration_is_refused(copy, change, cause):
+    path = copy / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(PyqaError, match=cause):
+        pyqa.load(copy)
+
+
+def test_weights_that_are_not_numbers_give_an_error_and_no_answer(copy):
+    weights = safetensors.torch.load((copy / "model.safetensors").read_bytes())
+    weights["words.mean"][0] = torch.nan
+    safetensors.torch.save_file(weights, copy / "model.safetensors")
+    with pytest.raises(PyqaError, match="damaged"):
+        pyqa.load(copy).answer("Who won?", "Ada won.")
+
+
+def test_a_device_that_is_not_there_is_refused(model_folder):
+    with pytest.raises(PyqaError, match="choose from cpu"):
+        pyqa.load(model_folder, device="cuda:99")

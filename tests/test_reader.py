@@ -1,0 +1,131 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pyqa
+from pyqa.data.vocabulary import WordVocabulary
+from pyqa.errors import PyqaError, QuestionError
+from pyqa.inference import reader as reader_module
+from pyqa.inference.hardware import choose_hardware
+from pyqa.inference.reader import Reader
+from pyqa.models.config import ModelConfig
+from pyqa.models.layers import Logits
+from pyqa.models.model import Model
+
+
+@pytest.fixture(scope="module")
+def reader(model_folder):
+    return pyqa.load(model_folder, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def pairs(sample):
+    return [(example.question, example.context) for example in sample]
+
+
+class Digits(torch.nn.Module):
+    """Takes words with a digit as the answer, and expects none if there are no such words."""
+
+    def forward(self, batch, vectors):
+        has_digit = batch.words.shapes[batch.passages[batch.passage_of], 2]
+        is_real = torch.arange(has_digit.shape[1]) < batch.context_lengths[:, None]
+        logits = torch.where(is_real, 30 * has_digit - 15, -torch.inf)
+        return Logits(logits, logits, torch.zeros(len(logits)))
+
+
+@pytest.fixture(scope="module")
+def digit_reader():
+    shape = {"width": 2, "word_width": 2, "window_words": 20, "overlap_words": 8}
+    config = ModelConfig(arch="fast", dropout=0, vocabulary="words", max_answer_words=4, **shape)
+    model = Model(config, WordVocabulary("[]"))
+    model.network = Digits()
+    return Reader(model, choose_hardware("cpu"))
+
+
+def assert_same(answers, others):
+    assert [(a.text, a.start, a.end) for a in answers] == [(a.text, a.start, a.end) for a in others]
+    assert [a.score for a in answers] == pytest.approx([a.score for a in others], rel=1e-3)
+
+
+def test_fits_its_training_questions(reader, sample, pairs):
+    found = reader.answer_many(pairs)
+    right = sum(a[0].text == e.labels[0].text for a, e in zip(found, sample, strict=True))
+    assert right >= 0.9 * len(sample)
+
+
+def test_answers_alike_alone_in_any_batch_and_from_threads(reader, pairs):
+    long_pair = "Why " * 200, " ".join(context for _, context in pairs[::10])
+    together = reader.answer_many([*pairs[::-1], long_pair], top_k=3)[-2::-1]
+    with ThreadPoolExecutor(2) as pool:
+        alone = list(pool.map(lambda pair: reader.answer(*pair, top_k=3), pairs[::4]))
+    for answers, others in zip(alone, together[::4], strict=True):
+        assert_same(answers, others)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.text() | st.text("aZ1. \r\n\u0301🎉北\ud800"), max_size=3), st.integers(1, 30))
+def test_answers_are_distinct_slices_whose_scores_sum_to_at_most_one(reader, documents, top_k):
+    answers = reader.answer("Who won?", documents, top_k, always_answer=True)
+    assert all(documents[a.document][a.start : a.end] == a.text != "" for a in answers)
+    assert len({a.text for a in answers}) == len(answers) <= top_k
+    scores = [a.score for a in answers]
+    assert scores == sorted(scores, reverse=True)
+    assert sum(scores) <= 1 + 1e-5
+
+
+def test_empty_texts_have_no_answer(reader):
+    found = reader.answer_many([("Who?", c) for c in ("Ada won.", "", " ", [])], always_answer=True)
+    assert [len(answers) for answers in found] == [1, 0, 0, 0]
+    assert reader.answer_many([]) == []
+
+
+@pytest.mark.parametrize(("context", "count"), [("why " * 50, 5), ("Ada won", 3)])
+def test_gives_as_many_answers_as_there_are(reader, context, count):
+    assert len(reader.answer("Who?", context, top_k=5, always_answer=True)) == count
+
+
+@given(st.integers(0, 150), st.integers(0, 150))
+def test_finds_an_answer_anywhere_in_a_long_text_once(digit_reader, before, after):
+    answers = digit_reader.answer("When?", "so " * before + "1843" + " so" * after, top_k=5)
+    assert (answers[0].text, answers[0].start) == ("1843", 3 * before)
+    assert answers[0].score == pytest.approx(1, abs=1e-3)
+    assert all(answer.text != "1843" for answer in answers[1:])
+
+
+def test_equal_texts_pool_their_probability_across_documents(digit_reader):
+    answers = digit_reader.answer("When?", ["none", "in 1815", "", "by 1843", "1843"], top_k=2)
+    assert [(a.text, a.document, round(a.score, 3)) for a in answers] == [
+        ("1843", 3, 0.667),
+        ("1815", 1, 0.333),
+    ]
+
+
+def test_abstains_unless_told_to_answer_and_obeys_min_score(digit_reader):
+    assert digit_reader.answer("When?", "no year here") == []
+    assert digit_reader.answer("When?", "no year here", always_answer=True)[0].score < 1e-3
+    assert digit_reader.answer("When?", ["1815", "1843"], min_score=0.6) == []
+
+
+@pytest.mark.parametrize(
+    ("pair", "cause"),
+    [
+        ((" ", "text"), "empty"),
+        (("why " * 1001, "text"), "limit is 1,000"),
+        ((None, "text"), "not text"),
+        (("Who?", b"text"), "must be text"),
+        (("Who?", [None]), "must be text"),
+    ],
+)
+def test_a_bad_pair_is_named_by_position(digit_reader, pair, cause, monkeypatch):
+    monkeypatch.setattr(reader_module, "_CHUNK_CHARACTERS", 150)
+    with pytest.raises(QuestionError, match=f"question 3: .*{cause}"):
+        digit_reader.answer_many([("When?", "1843")] * 3 + [pair])
+
+
+@pytest.mark.parametrize("option", [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}])
+def test_bad_options_are_refused(digit_reader, option):
+    with pytest.raises(PyqaError, match=next(iter(option))):
+        digit_reader.answer("When?", "1843", **option)

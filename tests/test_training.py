@@ -1,0 +1,132 @@
+import copy
+import dataclasses
+import json
+import shutil
+import string
+
+import pytest
+import safetensors.torch
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+import pyqa
+from pyqa.errors import PyqaError
+from pyqa.training import loop
+from pyqa.training.config import TrainConfig
+from pyqa.training.optimiser import Optimiser
+from pyqa_kernels import native
+
+
+@pytest.fixture
+def train(sample, vectors, tmp_path):
+    def run(name="model", examples=sample, dev=sample[:20], **settings):
+        source = {} if "word_table" in settings else {"vectors": vectors}
+        tiny = {"epochs": 1, "width": 16, "batch_size": 16, "device": "cpu"}
+        scores = loop.train(TrainConfig(**tiny | source | settings), examples, dev, tmp_path / name)
+        return tmp_path / name, scores
+
+    return run
+
+
+@pytest.fixture
+def encoder_folder(tmp_path):
+    """What the hub holds for a tiny BERT whose pieces are single letters."""
+    letters = string.ascii_lowercase + string.digits
+    pieces = ["[UNK]", *letters, *(f"##{letter}" for letter in letters)]
+    tokenizer = Tokenizer(models.WordPiece(dict(zip(pieces, range(99), strict=False))))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.enable_truncation(8)
+    folder = tmp_path / "encoder"
+    folder.mkdir()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    weights = {"embeddings.word_embeddings.weight": torch.randn(len(pieces), 12)}
+    safetensors.torch.save_file(weights, folder / "model.safetensors")
+    return folder
+
+
+@pytest.mark.parametrize("arch", ["fast", "coattention"])
+def test_the_seed_decides_the_weights(train, arch):
+    def weights(name, seed):
+        folder, _ = train(name, arch=arch, seed=seed, dropout=0.1)
+        return (folder / "model.safetensors").read_bytes()
+
+    assert weights("a", 1) == weights("b", 1) != weights("c", 2)
+
+
+def test_keeps_the_best_epoch_and_logs_them_all(train, monkeypatch):
+    scores, saved = iter([10.0, 30.0, 20.0]), []
+    monkeypatch.setattr(loop, "score_examples", lambda *_: {"exact_match": 0, "f1": next(scores)})
+    monkeypatch.setattr(loop, "save_model", lambda *arguments: saved.append(arguments))
+    folder, best = train(epochs=2.5)
+    rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    assert [(row["step"], row["f1"]) for row in rows if "f1" in row] == [
+        (10, 10),
+        (20, 30),
+        (25, 20),
+    ]
+    assert (best["epoch"], len(saved)) == (2, 2)
+
+
+def test_a_saved_model_needs_nothing_from_its_word_table(train, encoder_folder):
+    folder, _ = train(word_table=str(encoder_folder))
+    shutil.rmtree(encoder_folder)
+    reader = pyqa.load(folder)
+    assert reader.model.vocabulary.rows(["Abcdefghijk", "\x00", "\ud800"])[1].tolist() == [11, 0, 1]
+    assert reader.answer("Who won?", "Ada \x00 \ud800 won.", always_answer=True)
+
+
+def test_learns_to_say_that_there_is_no_answer(train, sample):
+    others = sample[80:] + sample[:80]
+    unanswerable = [
+        dataclasses.replace(example, id=f"no-{example.id}", context=other.context, labels=())
+        for example, other in zip(sample, others, strict=True)
+    ]
+    both = sample + unanswerable
+    reader = pyqa.load(train(examples=both, dev=both, epochs=6, width=32)[0])
+    answered = [bool(a) for a in reader.answer_many((e.question, e.context) for e in both)]
+    assert sum(answered[:160]) > 140
+    assert sum(answered[160:]) < 20
+
+
+@pytest.mark.parametrize("arch", ["fast", "coattention"])
+def test_runs_on_the_native_ops(train, arch, monkeypatch):
+    used, cpu_op = set(), native.cpu_op
+    monkeypatch.setattr(native, "cpu_op", lambda name: used.add(name) or cpu_op(name))
+    train(arch=arch)
+    passes = {f"{op}_{way}" for op in ("lstm", "coattention") for way in ("forward", "backward")}
+    assert used >= passes | {"best_spans"}
+
+
+def test_stops_on_a_loss_that_is_not_a_number(train):
+    with pytest.raises(PyqaError, match="the loss is nan"):
+        train(learning_rate=1e30)
+
+
+def test_refuses_bad_data_before_making_the_folder(train, sample, tmp_path):
+    with pytest.raises(PyqaError, match="no training question has an answer"):
+        train(examples=[dataclasses.replace(example, labels=()) for example in sample])
+    with pytest.raises(PyqaError, match=f"{sample[0].id}.*limit"):
+        train(dev=[dataclasses.replace(sample[0], question="why " * 2000)])
+    with pytest.raises(PyqaError, match=r"no tokenizer\.json"):
+        train(word_table=str(tmp_path))
+    assert not (tmp_path / "model").exists()
+
+
+def test_the_optimiser_steps_like_torchs_muon_and_adamw():
+    torch.manual_seed(0)
+    ours = torch.nn.Linear(12, 30)
+    stock, before, x = copy.deepcopy(ours), copy.deepcopy(ours), torch.randn(40, 12)
+    optimiser = Optimiser(ours, 0.01, total_steps=10, dtype=torch.float32)
+    muon = torch.optim.Muon([stock.weight], weight_decay=0.03, momentum=0.92)
+    adam = torch.optim.AdamW([stock.bias], betas=(0.9, 0.98), weight_decay=0)
+    for rate in (0.005, 0.01, 0.01, 0.01, 0.01 * 0.6 / 0.7):
+        optimiser.step(ours(x).square().sum())
+        stock.zero_grad()
+        stock(x).square().sum().backward()
+        torch.nn.utils.clip_grad_norm_(stock.parameters(), 2.0)
+        muon.param_groups[0]["lr"], adam.param_groups[0]["lr"] = rate, 0.3 * rate
+        muon.step()
+        adam.step()
+    torch.testing.assert_close(ours.bias, stock.bias, atol=1e-4, rtol=0)
+    assert (ours.weight - stock.weight).norm() < 0.05 * (stock.weight - before.weight).norm()

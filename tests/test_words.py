@@ -1,0 +1,51 @@
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pyqa.data.windows import Windowing
+from pyqa.data.words import find_words, shape_bits, split_words
+from pyqa.errors import PyqaError
+
+tricky = st.text("aZ1.,-' \r\n\u0301\u200d\ufeff🎉北é\ud800")
+
+
+@given(st.text() | tricky)
+def test_words_are_slices_that_leave_out_only_space(text):
+    spellings, starts, ends = split_words(text)
+    assert [text[start:end] for start, end in zip(starts, ends, strict=True)] == spellings
+    assert spellings == find_words(text)
+    gaps = (text[end:start] for end, start in zip([0, *ends], [*starts, None], strict=True))
+    assert regex.fullmatch(r"[\s\u200b\ufeff]*", "".join(gaps))
+    assert all(0 <= shape_bits(word) < 64 for word in spellings)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("It rained (in Oslo), again.", "It rained ( in Oslo ) , again ."),
+        ("$1,000.50 in the 1990s, 3.", "$ 1,000.50 in the 1990s , 3 ."),
+        ("Rene\u0301 met Ada's", "Rene\u0301 met Ada ' s"),
+        ("会议在Oslo举行。", "会 议 在 Oslo 举 行 。"),
+        ("\ufeffhi👩‍💻🇳🇴", "hi 👩‍💻 🇳🇴"),
+    ],
+)
+def test_splits(text, words):
+    assert find_words(text) == words.split()
+
+
+@given(st.integers(0, 3000), st.integers(1, 400), st.floats(0, 0.99))
+def test_windows_own_each_word_once_with_context_on_both_sides(length, size, share):
+    overlap = int(share * size)
+    windows = Windowing(size, overlap).cut(length)
+    assert [i for w in windows for i in range(w.own_start, w.own_end)] == list(range(length))
+    for start, end, own_start, own_end in windows:
+        assert 0 <= start < end <= min(length, start + size)
+        assert own_start - start >= min(overlap // 2, own_start)
+        assert end - own_end >= min(overlap // 2, length - own_end)
+
+
+@pytest.mark.parametrize("overlap", [-50, 100])
+def test_windows_that_would_skip_text_or_stand_still_are_refused(overlap):
+    with pytest.raises(PyqaError, match="overlap"):
+        Windowing(100, overlap)
