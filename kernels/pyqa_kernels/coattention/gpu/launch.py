@@ -65,22 +65,23 @@ def fused_options(m: int, width: int, key_width: int, dtype: torch.dtype) -> dic
     alignment = math.gcd(width, key_width, 16 // dtype.itemsize)
     if alignment < 4:
         alignment = 1
-    # Registers are the limit, and float32 operands take twice as many.
-    half = dtype.itemsize == 2
+    half, precision = dtype.itemsize == 2, _dot_precision(dtype)
+    # Registers are the limit. The rarer cases claim them all, or ptxas would spill to make room
+    # for one more program.
     if alignment == 1:  # An address for each element, so fewer elements for each thread.
-        block_n, warps, stages = (64 if half else 32), 8, 1
-    elif m <= _BLOCK_M:
-        block_n, warps, stages = 64, 4, (4 if half else 3)
-    else:  # At 64 rows, Triton 3.6 crashes on sm_90 pipelining a sum that rests in memory.
-        block_n, warps, stages = 32, 4, 3
+        block_n, warps, stages, registers = (64 if half else 32), 8, 1, 255
+    elif m > _BLOCK_M or precision == "tf32x3":
+        # 64 rows spill, and with a long question they crash Triton 3.6's pipeliner for sm_90.
+        block_n, warps, stages, registers = 32, 4, 3, 255
+    else:
+        block_n, warps, stages, registers = 64, 4, (4 if half else 3), None
     return {
-        "DOT": Dot(_CHUNK_BYTES // dtype.itemsize, alignment, _dot_precision(dtype)),
+        "DOT": Dot(_CHUNK_BYTES // dtype.itemsize, alignment, precision),
         "BLOCK_N": block_n,
         "BLOCK_M": _BLOCK_M,
         "num_warps": warps,
         "num_stages": stages,
-        # Unless told that it has them all, ptxas spills to make room for a second program.
-        "maxnreg": 255 if warps == 8 else None,
+        "maxnreg": registers,
         "enable_fp_fusion": True,  # Triton's default is changing, and it warns unless told.
     }
 
