@@ -24,7 +24,9 @@ class CMakeBuild(build_ext):
         ]
         # A kept CMake cache would point into the previous install's deleted build environment.
         with tempfile.TemporaryDirectory() as build:
-            subprocess.run(["cmake", "-S", Path(__file__).parent, "-B", build, *options], check=True)
+            subprocess.run(
+                ["cmake", "-S", Path(__file__).parent, "-B", build, *options], check=True
+            )
             subprocess.run(["cmake", "--build", build], check=True)
 
 

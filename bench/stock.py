@@ -53,3 +53,7 @@ def add_norm(terms, scales):
     for term, scale in zip(terms[1:], scales[1:], strict=True):
         total = total.add(term, alpha=scale / scales[0])
     return functional.layer_norm(total, total.shape[2:])
+
+
+def point(pointers, x):
+    return pointers.float() @ x.float().mT

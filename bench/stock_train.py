@@ -50,12 +50,26 @@ def take_rows(table, numbers):
     return table.index_select(0, numbers.flatten()).view(*numbers.shape, *table.shape[1:])
 
 
+def point(pointers, x, lengths):
+    with torch.autocast(x.device.type, enabled=False):
+        return stock.point(pointers, x)
+
+
 def orthogonalise(matrices, dtype):
     return reference.orthogonalise(matrices, dtype)
 
 
 if __name__ == "__main__":
-    for replacement in (LSTM, Linear, attention, coattention, add_norm, take_rows, orthogonalise):
+    for replacement in (
+        LSTM,
+        Linear,
+        attention,
+        coattention,
+        add_norm,
+        take_rows,
+        point,
+        orthogonalise,
+    ):
         setattr(K, replacement.__name__, replacement)
     from pyqa.cli import main
 

@@ -1,6 +1,7 @@
 // The matrix product inside the fused ops, for operands that fit in a core's caches.
 #pragma once
 
+#include "common/lookahead.h"
 #include "common/pack.h"
 
 namespace pyqa::PYQA_ISA {
@@ -14,7 +15,7 @@ struct ProductSize {
 // Each element is summed in order of depth, so a row's result does not depend on the other rows.
 template <class T>
 void multiply(Left left, const Right<T>& right, ProductSize size, Rows<float> result,
-              Rows<float> initial = {});
+              Rows<float> initial = {}, Lookahead* lookahead = nullptr);
 
 // A sum of products left^T * right, such as a weight's gradient over blocks of tokens.
 template <class T>
@@ -30,9 +31,10 @@ class ProductSum {
   }
 
   // Adds the product for left [depth, rows] and right [depth, columns].
-  void add(Rows<T> left, Rows<T> right, Index depth) {
+  void add(Rows<T> left, Rows<T> right, Index depth, Lookahead* lookahead = nullptr) {
     right_.pack(right, depth, columns_);
-    multiply(transposer_(left, depth, rows_), right_, {rows_, columns_, depth}, sum_, sum_);
+    multiply(transposer_(left, depth, rows_), right_, {rows_, columns_, depth}, sum_, sum_,
+             lookahead);
   }
 
   Rows<float> sum() const { return sum_; }

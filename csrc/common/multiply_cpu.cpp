@@ -106,21 +106,29 @@ constexpr std::array<TileFunction, sizeof...(shape)> tile_functions(
 
 template <class T>
 void multiply(Left left, const Right<T>& right, ProductSize size, Rows<float> result,
-              Rows<float> initial) {
+              Rows<float> initial, Lookahead* lookahead) {
   static constexpr auto tiles =
       tile_functions<T>(std::make_integer_sequence<int, most_rows * most_vectors>());
   const TileProduct product{left, right.strips(), units_in<T>(size.depth), result, initial};
+  const Index all_vectors = divide_up(size.columns, lanes), tile_vectors = vectors_for(size.rows);
+  const Index least_tiles = divide_up(all_vectors, tile_vectors) *
+                            divide_up(size.rows, rows_for(std::min(all_vectors, tile_vectors)));
+  const Index fetches =
+      lookahead ? divide_up(lookahead->size(), std::max<Index>(least_tiles, 1)) : 0;
   // Columns are outermost, so that a few strips stay in the nearest cache for all the rows.
-  for_blocks(divide_up(size.columns, lanes), vectors_for(size.rows), [&](Index at, Index vectors) {
+  for_blocks(all_vectors, tile_vectors, [&](Index at, Index vectors) {
     for_blocks(size.rows, rows_for(vectors), [&](Index first_row, Index rows) {
+      if (fetches) lookahead->fetch(fetches);
       tiles[(vectors - 1) * most_rows + rows - 1](product, first_row, at);
     });
   });
 }
 
-template void multiply(Left, const Right<float>&, ProductSize, Rows<float>, Rows<float>);
+template void multiply(Left, const Right<float>&, ProductSize, Rows<float>, Rows<float>,
+                       Lookahead*);
 #ifdef __AVX512BF16__
-template void multiply(Left, const Right<BFloat16>&, ProductSize, Rows<float>, Rows<float>);
+template void multiply(Left, const Right<BFloat16>&, ProductSize, Rows<float>, Rows<float>,
+                       Lookahead*);
 #endif
 
 }  // namespace pyqa::PYQA_ISA

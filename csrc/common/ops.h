@@ -60,18 +60,24 @@ using add_norm_forward = void(int threads, InList terms, const std::vector<float
 using add_norm_backward = void(int threads, In output, In gains, const std::vector<float>& scales,
                                In lengths, In grad_output, OutList grad_terms);
 
+using point_forward = void(int threads, In pointers, In x, In lengths, Out scores);
+using point_backward = void(int threads, In pointers, In x, In lengths, In grad_scores,
+                            Out grad_pointers, Out grad_x);
+
 using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutList results);
 
 using sum_rows = void(int threads, In rows, In destinations, Out sums);
 
 }  // namespace signature
 
-#define PYQA_CPU_OPS(OP)                                                                       \
-  OP(best_spans)                                                                               \
-  OP(lstm_forward) OP(lstm_backward) OP(attention_forward) OP(attention_backward)              \
-      OP(coattention_softmax_forward) OP(coattention_softmax_backward) OP(coattention_forward) \
-          OP(coattention_backward) OP(linear_forward) OP(linear_backward) OP(add_norm_forward) \
-              OP(add_norm_backward) OP(orthogonalise) OP(sum_rows)
+#define PYQA_CPU_OPS(OP)                                                                    \
+  OP(best_spans)                                                                            \
+  OP(lstm_forward)                                                                          \
+  OP(lstm_backward)                                                                         \
+  OP(attention_forward) OP(attention_backward) OP(coattention_softmax_forward)              \
+      OP(coattention_softmax_backward) OP(coattention_forward) OP(coattention_backward)     \
+          OP(linear_forward) OP(linear_backward) OP(add_norm_forward) OP(add_norm_backward) \
+              OP(point_forward) OP(point_backward) OP(orthogonalise) OP(sum_rows)
 
 // The ops as built for one instruction set.
 struct CpuOps {

@@ -60,8 +60,8 @@ PYQA_INLINE Floats units_along_row(const Source* source, Index count) {
 // Writes the units of `source` [depth, columns], whose depth runs down the rows. Unit u of
 // vector v goes to target + u * unit_stride + v * vector_stride.
 template <class T, class Source>
-PYQA_OUTLINE void pack_down_columns(float* target, Index unit_stride, Index vector_stride, Rows<Source> source,
-                       Index depth, Index columns) {
+PYQA_OUTLINE void pack_down_columns(float* target, Index unit_stride, Index vector_stride,
+                                    Rows<Source> source, Index depth, Index columns) {
   for (Index row = 0; row < depth; row += per_unit<T>, target += unit_stride) {
     float* vector = target;
     for_vectors(columns, [&](Index at, Index count) {
@@ -139,7 +139,8 @@ class Right {
 
   // From `source` [columns, depth].
   template <class Source>
-  PYQA_OUTLINE void pack_transposed(Rows<Source> source, Index columns, Index depth, Index first_column = 0) {
+  PYQA_OUTLINE void pack_transposed(Rows<Source> source, Index columns, Index depth,
+                                    Index first_column = 0) {
     constexpr Index step = lanes * per_unit<T>;
     for (Index column = 0; column < columns; column += lanes) {
       const auto pack_square = [&](Index at, Index rows, Index count) PYQA_INLINE_LAMBDA {

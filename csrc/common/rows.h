@@ -119,11 +119,6 @@ inline void merge_rows(Index share, Rows<float> sum, Rows<float> part, Index row
   add_rows(sum, part, rows, width);
 }
 
-template <class T>
-PYQA_INLINE void prefetch_row(const T* row, Index width) {
-  for (Index at = 0; at < width; at += 64 / sizeof(T)) __builtin_prefetch(row + at, 0, 2);
-}
-
 // Calls visit(first, count) on even blocks of at most `most` rows.
 template <class Visit>
 PYQA_INLINE void for_blocks(Index rows, Index most, const Visit& visit) {

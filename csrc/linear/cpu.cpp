@@ -124,6 +124,11 @@ struct Linear {
 };
 
 template <class T>
+void look_at(Lookahead& lookahead, const std::vector<Rows<T>>& arrays, Index row) {
+  for (const Rows<T>& array : arrays) lookahead.add(array[row], array.stride);
+}
+
+template <class T>
 void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
                    Activation activation, Rows<T> output, Rows<T> slopes) {
   const FlushDenormals flush;
@@ -134,10 +139,17 @@ void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
   const Tile<float> results(forward_block, outputs), staged_bias(1, outputs);
   if (bias) stage_row(staged_bias[0], bias, outputs);
 
+  Lookahead lookahead;
   for_blocks(rows.size, forward_block, [&](Index first, Index size) {
-    for (Index at = 0; at < size; ++at) linear.join(rows[first + at], joined[at]);
+    for (Index at = 0; at < size; ++at) {
+      const Index row = rows[first + at], next = first + size + at;
+      linear.join(row, joined[at]);
+      lookahead.add(output[row], outputs);
+      if (slopes.data) lookahead.add(slopes[row], outputs);
+      if (next < rows.size) look_at(lookahead, linear.inputs, rows[next]);
+    }
     multiply<T>(joined, weight, {size, outputs, width}, results,
-                {bias ? staged_bias.data : nullptr, 0});
+                {bias ? staged_bias.data : nullptr, 0}, &lookahead);
     for (Index at = 0; at < size; ++at) {
       const Index row = rows[first + at];
       for_vectors(outputs, [&](Index column, Index count) {
@@ -168,10 +180,17 @@ void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index sha
   ProductSum<T> grad_weight(outputs, width, backward_block);
   zero_rows(grad_bias, 0, 1);
 
+  Lookahead lookahead;
   for_blocks(rows.size, backward_block, [&](Index first, Index size) {
     for (Index at = 0; at < size; ++at) {
-      const Index row = rows[first + at];
+      const Index row = rows[first + at], next = first + size + at;
       linear.join(row, joined[at]);
+      look_at(lookahead, grad.inputs, row);
+      if (next < rows.size) {
+        look_at(lookahead, linear.inputs, rows[next]);
+        lookahead.add(grad.output[rows[next]], outputs);
+        if (grad.slopes.data) lookahead.add(grad.slopes[rows[next]], outputs);
+      }
       for_vectors(outputs, [&](Index column, Index count) {
         Floats value = load(grad.output[row] + column, count);
         if (grad.slopes.data) value *= load(grad.slopes[row] + column, count);
@@ -179,7 +198,7 @@ void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index sha
         store(grad_bias[0] + column, load(grad_bias[0] + column) + value);
       });
     }
-    grad_weight.add(grad_results, joined, size);
+    grad_weight.add(grad_results, joined, size, &lookahead);
     if (!input_count) return;
     multiply<T>(grad_results, weight, {size, width, outputs}, grad_joined);
     for (Index input = 0; input < input_count; ++input) {

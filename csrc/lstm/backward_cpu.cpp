@@ -67,6 +67,7 @@ void run_share(const LstmProblem<T>& lstm, const Gradients<T>& grad, Index direc
   zero_rows(grad_bias, 0, 1);
 
   const std::vector<Chunk> chunks = schedule.chunks(chunk_tokens);
+  Lookahead lookahead;
   Index continuing = 0;  // the sequences that a later step has left gradients for
   for (auto chunk = chunks.rbegin(); chunk != chunks.rend(); ++chunk) {
     for (const Step* step = chunk->last + 1; step-- != chunk->first;) {
@@ -75,10 +76,12 @@ void run_share(const LstmProblem<T>& lstm, const Gradients<T>& grad, Index direc
       zero_rows(grad_cells, continuing, step->size);
       for (Index at = step->size - 1; at >= 0; --at) {
         const Index token = step->first_token + at, row = schedule.rows[token];
-        if (const Index soon = token - Schedule::most_in_group; soon >= 0) {
-          prefetch_row(lstm.x[schedule.rows[soon]], width);
-          prefetch_row(output[schedule.rows[soon]], hidden);
-          prefetch_row(grad_output[schedule.rows[soon]], hidden);
+        if (wants_x) lookahead.add(grad.x[direction][row], width);
+        if (const Index next = token - chunk->size; next >= 0) {
+          lookahead.add(slopes[next], slope_count * padded(hidden));
+          lookahead.add(lstm.x[schedule.rows[next]], width);
+          lookahead.add(output[schedule.rows[next]], hidden);
+          lookahead.add(grad_output[schedule.rows[next]], hidden);
         }
         cell_gradient(slopes[token], grad_output[row], grad_states[at], hidden, grad_cells[at],
                       grad_gates[first + at], grad_bias[0]);
@@ -93,7 +96,7 @@ void run_share(const LstmProblem<T>& lstm, const Gradients<T>& grad, Index direc
       multiply<T>(grad_gates.from(first), recurrent_weight, {continuing, hidden, gate_width},
                   grad_states);
     }
-    grad_weight.add(grad_gates, sources, chunk->size);
+    grad_weight.add(grad_gates, sources, chunk->size, &lookahead);
     if (!wants_x) continue;
     multiply<T>(grad_gates, input_weight, {chunk->size, width, gate_width}, grad_inputs);
     for (Index at = 0; at < chunk->size; ++at) {

@@ -54,11 +54,18 @@ void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, 
 
   const Tile<T> inputs(chunk_tokens, width), states(Schedule::most_in_group, hidden);
   const Tile<float> gates(chunk_tokens, gate_width), cells(Schedule::most_in_group, hidden);
+  Lookahead lookahead;
   for (const Chunk& chunk : schedule.chunks(chunk_tokens)) {
     for (Index at = 0; at < chunk.size; ++at) {
-      stage_row(inputs[at], lstm.x[schedule.rows[chunk.first_token + at]], width);
+      const Index token = chunk.first_token + at, row = schedule.rows[token],
+                  next = token + chunk.size;
+      stage_row(inputs[at], lstm.x[row], width);
+      lookahead.add(output[row], hidden);
+      if (slopes.data) lookahead.add(slopes[token], slope_count * padded(hidden));
+      if (next < schedule.tokens()) lookahead.add(lstm.x[schedule.rows[next]], width);
     }
-    multiply<T>(inputs, input_weight, {chunk.size, gate_width, width}, gates, {bias.data, 0});
+    multiply<T>(inputs, input_weight, {chunk.size, gate_width, width}, gates, {bias.data, 0},
+                &lookahead);
 
     for (const Step* step = chunk.first; step <= chunk.last; ++step) {
       const Rows<float> step_gates = gates.from(step->first_token - chunk.first_token);
@@ -70,10 +77,6 @@ void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, 
       }
       for (Index at = 0; at < step->size; ++at) {
         const Index token = step->first_token + at;
-        if (token + chunk.size < schedule.tokens()) {
-          prefetch_row(lstm.x[schedule.rows[token + chunk.size]], width);
-          prefetch_row(output[schedule.rows[token + chunk.size]], hidden);
-        }
         T* result = output[schedule.rows[token]];
         if (slopes.data) {
           update_cell<T, true>(step_gates[at], hidden, cells[at], states[at], result,

@@ -8,6 +8,7 @@ from pyqa_kernels.lstm import LSTM
 from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
 from pyqa_kernels.norm import add_norm
 from pyqa_kernels.orthogonalise import orthogonalise
+from pyqa_kernels.point import point
 from pyqa_kernels.spans import best_spans
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "cpu_has_bfloat16",
     "instruction_set",
     "orthogonalise",
+    "point",
     "take_rows",
 ]

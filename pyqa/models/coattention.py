@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from pyqa.data.batch import Batch
 from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits, SequenceDropout, dot_each_word, logits_from
-from pyqa_kernels import LSTM, Linear, coattention, take_rows
+from pyqa.models.layers import Logits, SequenceDropout, logits_from
+from pyqa_kernels import LSTM, Linear, coattention, point, take_rows
 
 
 class Coattention(nn.Module):
@@ -36,8 +36,8 @@ class Coattention(nn.Module):
         u = self.fusion(drop(torch.cat([p, *attended], dim=2)[:, :-1]), n)  # [B, n, 2d]
 
         u = drop(u)
-        start, doubt = dot_each_word(self.start_pointers, u).split(1, dim=1)
-        end = dot_each_word(self.end_pointer, self.end_lstm(u, n))
+        start, doubt = point(self.start_pointers.expand(len(u), -1, -1), u, n).split(1, dim=1)
+        end = point(self.end_pointer.expand(len(u), -1, -1), self.end_lstm(u, n), n)
         return logits_from(torch.cat([start, end, doubt], dim=1), n)
 
 

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from pyqa.data.batch import MATCH_COUNT, Batch
 from pyqa.data.words import SHAPE_COUNT
 from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits, SequenceDropout, dot_each_word, logits_from
-from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, take_rows
+from pyqa.models.layers import Logits, SequenceDropout, logits_from
+from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, point, take_rows
 
 SELF_ATTENTION_WIDTH = 64
 RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
@@ -79,4 +79,4 @@ class Fast(nn.Module):
         one = torch.ones_like(m)
         pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
         pointers = self.pointers(pooled, one).view(-1, 3, d)
-        return logits_from(dot_each_word(pointers, drop(x)) * d**-0.5, n)
+        return logits_from(point(pointers, drop(x), n) * d**-0.5, n)

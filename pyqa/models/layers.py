@@ -26,12 +26,6 @@ def logits_from(scores: Tensor, lengths: Tensor) -> Logits:
     return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1))
 
 
-def dot_each_word(pointers: Tensor, x: Tensor) -> Tensor:
-    """pointers [B, k, d] with x [B, n, d] -> [B, k, n], in float32, so that scores do not tie."""
-    with torch.autocast(x.device.type, enabled=False):
-        return pointers.float() @ x.float().mT
-
-
 class WordVectors(nn.Module):
     """A frozen vector for any word: its table rows' sum, centred, with a mean square of one."""
 

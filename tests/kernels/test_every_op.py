@@ -13,6 +13,7 @@ OPS = {
     "lstm": lambda x, n, **options: lstm(x, n, **options),
     "linear": lambda x, n, **options: linear([x, (x, x)], n, **options),
     "add_norm": lambda x, n, **options: K.add_norm([x, x.sin()], n, scales=[1, 3], **options),
+    "point": lambda x, n, **options: K.point(x[:, :3], x, n, **options),
     "attention": lambda x, n, **options: K.attention(x, x.sin(), x.cos(), n, n, **options),
     "coattention": lambda x, n, **options: sum(K.coattention(x, x.sin(), n, n, **options)),
     "coattention_softmax": lambda x, n, **options: sum(K.coattention_softmax(x, n, n, **options)),
@@ -75,7 +76,9 @@ def test_follows_autocast(op):
     x = torch.randn(2, 8, 8)
     with torch.autocast("cpu", torch.bfloat16):
         result = op(x, [8, 3])
-    assert result.dtype == (x.dtype if op is OPS["coattention_softmax"] else torch.bfloat16)
+    assert result.dtype == (
+        x.dtype if op in (OPS["coattention_softmax"], OPS["point"]) else torch.bfloat16
+    )
     torch.testing.assert_close(result.float(), op(x, [8, 3]), atol=0.1, rtol=0.05)
 
 
