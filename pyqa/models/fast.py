@@ -25,6 +25,7 @@ class Fast(nn.Module):
         self.align_values = Linear(d, d, bias=False)
         self.context_matches = Linear(MATCH_COUNT, d)
         self.question_matches = Linear(1, d)
+        self.question_lstm = LSTM(d, d // 2, bidirectional=True)
 
         self.coattention_keys = Linear(d, d, activation="relu")
         self.coattention_mix = Linear(4 * d, d, activation="gelu")
@@ -37,6 +38,10 @@ class Fast(nn.Module):
 
         self.pool_query = nn.Parameter(torch.zeros(d))
         self.pointers = Linear(d, 3 * d)
+
+        # With keys that keep angles, attention finds similar words from the first step.
+        for keys in (self.align_keys, self.coattention_keys):
+            nn.init.orthogonal_(keys.weight, gain=1.5)
 
     def forward(self, batch: Batch, vectors: Tensor) -> Logits:
         n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
@@ -53,7 +58,8 @@ class Fast(nn.Module):
         lengths = batch.passage_lengths
         p = add_norm([p, self.encoder(drop(p), lengths)], lengths, scales=RESIDUAL)  # [P, n, d]
         q = [asked, self.encoder(drop(asked), m), self.question_matches(batch.question_matches, m)]
-        q = add_norm(q, m, scales=(*RESIDUAL, 2))  # [B, m, d]
+        q = add_norm(q, m, scales=(*RESIDUAL, 2))
+        q = add_norm([q, self.question_lstm(drop(q), m)], m, scales=RESIDUAL)  # [B, m, d]
 
         # Exact and soft matches between the words of the two texts.
         context_keys = take_rows(word_keys, batch.passages[batch.passage_of])

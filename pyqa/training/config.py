@@ -20,7 +20,7 @@ class TrainConfig(BaseModel):
     arch: Architecture = "fast"
     epochs: PositiveFloat = 3
     batch_size: PositiveInt = 64
-    learning_rate: PositiveFloat = 0.01
+    learning_rate: PositiveFloat = 0.015
     width: Width = 128
     dropout: Dropout = 0.1
     seed: int = Field(default=0, ge=0, lt=2**63)

@@ -15,7 +15,6 @@ from pyqa.errors import PyqaError
 NO_ANSWER = -1
 # A long document has far more windows without the answer than with it.
 _EMPTY_WINDOWS_PER_QUESTION = 2
-_MOST_SHARING = int(__import__("os").environ.get("SHARE", 100))
 
 
 class Labelled(NamedTuple):
@@ -91,14 +90,8 @@ def _rows_of_long_passage(
 def shuffle_into_batches(windows: Spans, size: int, random: np.random.Generator) -> list[Integers]:
     """One epoch of rows' numbers. A batch's windows have similar lengths, and its questions on
     one window stand together, so that the window is encoded once."""
-    shuffled = random.permutation(len(windows.first))
-    by_window = shuffled[np.argsort(windows.first[shuffled], kind="stable")]
-    _, starts, window_of = np.unique(
-        windows.first[by_window], return_index=True, return_inverse=True
-    )
-    place = np.arange(len(by_window)) - starts[window_of]
-    group_of = np.cumsum(place % _MOST_SHARING == 0) - 1
-    jitter = random.uniform(0.97, 1.03, group_of[-1] + 1)[group_of]
-    order = by_window[np.argsort(windows.length[by_window] * jitter, kind="stable")]
+    distinct, window_of = np.unique(windows.first, return_inverse=True)
+    jitter = random.uniform(0.97, 1.03, len(distinct))  # so that each epoch has other batches
+    order = np.argsort(windows.length * jitter[window_of], kind="stable")
     batches = np.array_split(order, -(-len(order) // size))
     return [batches[number] for number in random.permutation(len(batches))]
