@@ -44,7 +44,7 @@ def _cells(row):
 
 def _duration(seconds):
     for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)):
-        if seconds * scale >= 1 or unit == "µs":
+        if seconds * scale >= 0.9995 or unit == "µs":
             return f"{seconds * scale:.3g} {unit}"
 
 

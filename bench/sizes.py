@@ -18,7 +18,7 @@ class Size(NamedTuple):
     headline: bool = False
 
     def __str__(self):
-        return f"{self.batch}x{self.words or 'mix'}x{self.width}"
+        return f"{self.batch}x{self.words or 'SQuAD'}x{self.width}"
 
     def lengths(self, device):
         """Passage and question lengths. With a fixed number of words, nothing is padding."""

@@ -46,10 +46,6 @@ def add_norm(terms, lengths, scales=None):
     return stock.add_norm(terms, scales or [1] * len(terms))
 
 
-def take_rows(table, numbers):
-    return table.index_select(0, numbers.flatten()).view(*numbers.shape, *table.shape[1:])
-
-
 def point(pointers, x, lengths):
     with torch.autocast(x.device.type, enabled=False):
         return stock.point(pointers, x)
@@ -66,7 +62,6 @@ if __name__ == "__main__":
         attention,
         coattention,
         add_norm,
-        take_rows,
         point,
         orthogonalise,
     ):

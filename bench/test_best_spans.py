@@ -78,5 +78,5 @@ def test_best_spans(race, compiled, size, cap, device):
         expected = K.best_spans(start, end, lengths, max_length=its_cap)
         for ours, theirs in zip(expected, function(), strict=True):
             assert ours.tolist() == theirs.tolist(), name
-    case = f"{size.batch}x{size.words or 'mix'} {f'cap {cap}' if cap else 'no cap'}"
+    case = f"{size.batch}x{size.words or 'SQuAD'} {f'cap {cap}' if cap else 'no cap'}"
     race("best_spans", case, functions, torch.float32, 0, 8 * int(lengths.sum()))

@@ -6,7 +6,10 @@
 namespace pyqa::PYQA_ISA {
 namespace {
 
-constexpr Index forward_block = 48, backward_block = 96;
+constexpr Index forward_block = 48;
+
+// Each block rereads the sums for all keys, so with many keys the blocks are larger.
+constexpr Index backward_block(Index keys) { return keys > 512 ? 192 : 96; }
 
 template <class T>
 struct Attention {
@@ -28,6 +31,12 @@ struct Attention {
     return {m ? n : 0, n ? m : 0};
   }
 
+  // Too few rows to occupy the threads are each split into parts of about `grain` queries or more.
+  Index parts(int threads, Index grain) const {
+    return std::clamp<Index>(threads / std::max<Index>(askers.batch, 1), 1,
+                             1 + askers.steps / grain);
+  }
+
   const Sequences askers, targets;
   const Index key_width, width;
   const float scale;
@@ -42,7 +51,7 @@ struct Weights {
         row(row),
         m(m),
         keys(attention.key_width, m),
-        queries(block, attention.key_width),
+        stage(block, attention.key_width),
         weights(block, m),
         scores(block, m) {
     keys.pack_transposed(attention.targets.of(row, attention.keys), m, attention.key_width);
@@ -50,7 +59,7 @@ struct Weights {
 
   void compute(Index first, Index size) {
     const Index key_width = attention.key_width;
-    stage_rows(queries, attention.askers.of(row, attention.queries).from(first), size, key_width);
+    queries = stage(attention.askers.of(row, attention.queries).from(first), size);
     multiply<T>(queries, keys, {size, m, key_width}, scores);
     for (Index at = 0; at < size; ++at) softmax_row<T>(scores[at], m, attention.scale, weights[at]);
   }
@@ -58,7 +67,9 @@ struct Weights {
   const Attention<T>& attention;
   const Index row, m;
   Right<T> keys;
-  const Tile<T> queries, weights;
+  const Stager<T> stage;
+  Rows<T> queries;
+  const Tile<T> weights;
   const Tile<float> scores;
 };
 
@@ -74,34 +85,38 @@ void forward_row(const Attention<T>& attention, Index row, Index part, Index par
   Weights<T> block(attention, row, m, forward_block);
   Right<T> values(m, width);
   values.pack(attention.targets.of(row, attention.values), m, width);
-  const Tile<float> results(forward_block, width);
+
   for_blocks(end - start, forward_block, [&](Index first, Index size) {
     block.compute(start + first, size);
-    multiply<T>(block.weights, values, {size, width, m}, results);
-    copy_rows(output.from(start + first), results, size, width);
+    multiply_into<T>(block.weights, values, {size, width, m}, output.from(start + first));
   });
 }
 
 template <class T>
-void backward_row(const Attention<T>& attention, Index row, Rows<T> grad_output,
-                  Rows<T> grad_queries, Rows<T> grad_keys, Rows<T> grad_values) {
-  const FlushDenormals flush;
-  const Index n = attention.sizes(row).first, m = attention.sizes(row).second;
-  const Index width = attention.width, key_width = attention.key_width;
-  zero_rows(grad_queries, n, attention.askers.steps);
-  zero_rows(grad_keys, m, attention.targets.steps);
-  zero_rows(grad_values, m, attention.targets.steps);
+struct Gradients {
+  Rows<T> output, queries, keys, values;
+};
 
-  Weights<T> block(attention, row, m, backward_block);
+template <class T, class InTurn>
+void backward_row(const Attention<T>& attention, const Gradients<T>& grad, Index row, Index part,
+                  Index parts, const InTurn& in_turn) {
+  const FlushDenormals flush;
+  const Sequences &askers = attention.askers, &targets = attention.targets;
+  const Index n = attention.sizes(row).first, m = attention.sizes(row).second;
+  const Index start = n * part / parts, end = n * (part + 1) / parts, most = backward_block(m);
+  const Index width = attention.width, key_width = attention.key_width;
+  const Rows<T> grad_queries = askers.of(row, grad.queries);
+
+  Weights<T> block(attention, row, m, most);
   Right<T> keys(m, key_width), values(width, m);
-  keys.pack(attention.targets.of(row, attention.keys), m, key_width);
-  values.pack_transposed(attention.targets.of(row, attention.values), m, width);
-  const Tile<T> grad_results(backward_block, width), grad_scores(backward_block, m);
-  const Tile<float> block_grad_queries(backward_block, key_width);
-  ProductSum<T> key_sum(m, key_width, backward_block), value_sum(m, width, backward_block);
-  for_blocks(n, backward_block, [&](Index first, Index size) {
-    block.compute(first, size);
-    stage_rows(grad_results, grad_output.from(first), size, width);
+  keys.pack(targets.of(row, attention.keys), m, key_width);
+  values.pack_transposed(targets.of(row, attention.values), m, width);
+  const Stager<T> stage(most, width);
+  const Tile<T> grad_scores(most, m);
+  ProductSum<T> key_sum(m, key_width, most), value_sum(m, width, most);
+  for_blocks(end - start, most, [&](Index first, Index size) {
+    block.compute(start + first, size);
+    const Rows<T> grad_results = stage(askers.of(row, grad.output).from(start + first), size);
     value_sum.add(block.weights, grad_results, size);
     const Rows<float> grad_weights = block.scores;
     multiply<T>(grad_results, values, {size, m, width}, grad_weights);
@@ -110,11 +125,16 @@ void backward_row(const Attention<T>& attention, Index row, Rows<T> grad_output,
                            grad_scores[at]);
     }
     key_sum.add(grad_scores, block.queries, size);
-    multiply<T>(grad_scores, keys, {size, key_width, m}, block_grad_queries);
-    copy_rows(grad_queries.from(first), block_grad_queries, size, key_width);
+    multiply_into<T>(grad_scores, keys, {size, key_width, m}, grad_queries.from(start + first));
   });
-  copy_rows(grad_keys, key_sum.sum(), m, key_width);
-  copy_rows(grad_values, value_sum.sum(), m, width);
+  in_turn([&] {
+    merge_rows(part, targets.of(row, grad.keys), key_sum.sum(), m, key_width);
+    merge_rows(part, targets.of(row, grad.values), value_sum.sum(), m, width);
+  });
+  if (part > 0) return;
+  zero_rows(grad_queries, n, askers.steps);
+  zero_rows(targets.of(row, grad.keys), m, targets.steps);
+  zero_rows(targets.of(row, grad.values), m, targets.steps);
 }
 
 }  // namespace
@@ -126,9 +146,7 @@ void attention_forward(int threads, In queries, In keys, In values, In query_len
     const Attention<T> attention(queries, keys, values, query_lengths, key_lengths, scale);
     const Sequences& askers = attention.askers;
     const Rows<T> results = askers.checked<T>(output, "output", attention.width);
-    // Too few rows to occupy the threads are split by queries.
-    const Index parts =
-        std::clamp<Index>(threads / std::max<Index>(askers.batch, 1), 1, 1 + askers.steps / 64);
+    const Index parts = attention.parts(threads, 64);
     parallel_for(askers.batch * parts, threads, [&](Index task) {
       const Index row = task / parts;
       forward_row(attention, row, task % parts, parts, askers.of(row, results));
@@ -147,9 +165,15 @@ void attention_backward(int threads, In queries, In keys, In values, In query_le
     const Rows<T> of_queries = askers.checked<T>(grad_queries, "grad_queries", attention.key_width);
     const Rows<T> of_keys = targets.checked<T>(grad_keys, "grad_keys", attention.key_width);
     const Rows<T> of_values = targets.checked<T>(grad_values, "grad_values", attention.width);
-    parallel_for(askers.batch, threads, [&](Index row) {
-      backward_row(attention, row, askers.of(row, of_output), askers.of(row, of_queries),
-                   targets.of(row, of_keys), targets.of(row, of_values));
+    const Gradients<T> grad{of_output, of_queries, of_keys, of_values};
+    const Index parts = attention.parts(threads, 256);
+    if (parts == 1) {
+      return parallel_for(askers.batch, threads, [&](Index row) {
+        backward_row(attention, grad, row, 0, 1, [](const auto& merge) { merge(); });
+      });
+    }
+    parallel_then_merge(askers.batch * parts, threads, [&](Index task, const auto& in_turn) {
+      backward_row(attention, grad, task / parts, task % parts, parts, in_turn);
     });
   });
 }

@@ -7,7 +7,7 @@
 namespace pyqa::PYQA_ISA {
 namespace {
 
-constexpr Index block = 48;
+constexpr Index block = 72;
 
 // The context or the question. `keys` is `values` when there are no separate keys.
 template <class T>
@@ -69,11 +69,11 @@ struct Example {
     const Index key_width = all.key_width;
     Right<T> question_keys(key_width, m);
     question_keys.pack_transposed(question.keys, m, key_width);
-    const Tile<T> context_keys(block, key_width);
+    const Stager<T> stage(block, key_width);
     const Tile<float> affinity(n, m), copy(block, m);
     for_blocks(n, block, [&](Index first, Index size) {
-      stage_rows(context_keys, context.keys.from(first), size, key_width);
-      multiply<T>(context_keys, question_keys, {size, m, key_width}, affinity.from(first));
+      multiply<T>(stage(context.keys.from(first), size), question_keys, {size, m, key_width},
+                  affinity.from(first));
       copy_rows(copy, affinity.from(first), size, padded(m));
       for (Index at = 0; at < size; ++at) softmax_row<T>(copy[at], m, 1, over_question[first + at]);
     });
@@ -102,13 +102,12 @@ void forward_row(const Coattention<T>& all, Index row, Rows<T> attended, Rows<T>
   copy_rows(example.summaries, summaries.sum(), m, width);
 
   Right<T> values(m, width);
-  const Tile<float> results(block, width);
   for (const auto& pair :
        {std::pair{example.question.values, attended}, std::pair{example.summaries, coattended}}) {
     values.pack(pair.first, m, width);
     for_blocks(n, block, [&](Index first, Index size) {
-      multiply<T>(example.over_question.from(first), values, {size, width, m}, results);
-      copy_rows(pair.second.from(first), results, size, width);
+      multiply_into<T>(example.over_question.from(first), values, {size, width, m},
+                       pair.second.from(first));
     });
   }
 }
@@ -122,54 +121,53 @@ void backward_row(const Coattention<T>& all, Index row, Rows<T> grad_attended,
   grad_context.zero_from(n, all.contexts.steps);
   grad_question.zero_from(m, all.questions.steps);
 
-  // Through the softmax over the question. Its two sets of values stand side by side.
-  const Tile<T> staged(std::max(block, m), 2 * width);
-  const auto stage_both = [&](Rows<T> left, Rows<T> right, Index size) {
-    for (Index at = 0; at < size; ++at) {
-      stage_row(staged[at], left[at], width);
-      stage_row(staged[at] + width, right[at], width);
-    }
-  };
-  Right<T> transposed(2 * width, m);
-  stage_both(example.question.values, example.summaries, m);
-  transposed.pack_transposed(staged, m, 2 * width);
-  ProductSum<T> grad_values(m, 2 * width, block);
+  // Through the softmax over the question, from each result to the values that it averages.
+  const Stager<T> stage(block, width);
   const Tile<float> grad_weights(n, m), grad_affinity(n, m);
-  for_blocks(n, block, [&](Index first, Index size) {
-    stage_both(grad_attended.from(first), grad_coattended.from(first), size);
-    grad_values.add(example.over_question.from(first), staged, size);
-    multiply<T>(staged, transposed, {size, m, 2 * width}, grad_weights);
-    for (Index at = 0; at < size; ++at) {
-      softmax_row_gradient(example.over_question[first + at], grad_weights[at], m, 1,
-                           grad_affinity[first + at]);
-    }
-  });
+  Right<T> transposed(width, m);
+  ProductSum<T> grad_values(m, width, block), grad_summaries(m, width, block);
+  const auto back_from = [&](Rows<T> grad_result, Rows<T> values, ProductSum<T>& sum, bool adds) {
+    transposed.pack_transposed(values, m, width);
+    for_blocks(n, block, [&](Index first, Index size) {
+      const Rows<float> result = grad_weights.from(first);
+      sum.add(example.over_question.from(first), grad_result.from(first), size);
+      multiply<T>(stage(grad_result.from(first), size), transposed, {size, m, width}, result,
+                  adds ? result : Rows<float>{});
+    });
+  };
+  back_from(grad_attended, example.question.values, grad_values, false);
+  back_from(grad_coattended, example.summaries, grad_summaries, true);
+  for (Index at = 0; at < n; ++at) {
+    softmax_row_gradient(example.over_question[at], grad_weights[at], m, 1, grad_affinity[at]);
+  }
 
   // Through the softmax over the context.
-  const Rows<float> grad_summaries = grad_values.sum().from(0, width);
-  transposed.pack_transposed(grad_summaries, m, width);
+  transposed.pack_transposed(grad_summaries.sum(), m, width);
   for_blocks(n, block, [&](Index first, Index size) {
-    stage_rows(staged, example.context.values.from(first), size, width);
-    multiply<T>(staged, transposed, {size, m, width}, grad_weights.from(first));
+    multiply<T>(stage(example.context.values.from(first), size), transposed, {size, m, width},
+                grad_weights.from(first));
   });
   add_softmax_columns_gradient(example.over_context, grad_weights, n, m, grad_affinity);
 
   // Into the context's values, and into both sides' keys.
   Right<T> summaries(m, width), question_keys(m, key_width);
-  summaries.pack(grad_summaries, m, width);
+  summaries.pack(grad_summaries.sum(), m, width);
   question_keys.pack(example.question.keys, m, key_width);
   ProductSum<T> grad_question_keys(m, key_width, block);
   const Tile<T> grad_scores(block, m);
-  const Tile<float> results(block, std::max(width, key_width));
+  const Tile<float> of_values(block, width);
   for_blocks(n, block, [&](Index first, Index size) {
     stage_rows(grad_scores, grad_affinity.from(first), size, m);
     grad_question_keys.add(grad_scores, example.context.keys.from(first), size);
-    multiply<T>(example.over_context.from(first), summaries, {size, width, m}, results);
-    const bool apart = grad_context.has_own_keys;
-    if (apart) copy_rows(grad_context.values.from(first), results, size, width);
-    multiply<T>(grad_scores, question_keys, {size, key_width, m}, results,
-                apart ? Rows<float>{} : results.from(0));
-    copy_rows(grad_context.keys.from(first), results, size, key_width);
+    const Rows<T> weights = example.over_context.from(first);
+    Rows<float> so_far;
+    if (grad_context.has_own_keys) {
+      multiply_into<T>(weights, summaries, {size, width, m}, grad_context.values.from(first));
+    } else {
+      multiply<T>(weights, summaries, {size, width, m}, so_far = of_values);
+    }
+    multiply_into<T>(grad_scores, question_keys, {size, key_width, m},
+                     grad_context.keys.from(first), so_far);
   });
   if (grad_question.has_own_keys) {
     copy_rows(grad_question.keys, grad_question_keys.sum(), m, key_width);

@@ -17,6 +17,11 @@ template <class T>
 void multiply(Left left, const Right<T>& right, ProductSize size, Rows<float> result,
               Rows<float> initial = {}, Lookahead* lookahead = nullptr);
 
+// The same, written to the caller's array: as T, and no further than the last column.
+template <class T>
+void multiply_into(Left left, const Right<T>& right, ProductSize size, Rows<T> result,
+                   Rows<float> initial = {});
+
 // A sum of products left^T * right, such as a weight's gradient over blocks of tokens.
 template <class T>
 class ProductSum {

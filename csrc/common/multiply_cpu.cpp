@@ -13,11 +13,11 @@ constexpr bool has_32_registers = false;
 
 // A register tile is some rows by some vectors. Its sums must fit in the registers, and be enough
 // to cover the latency of a multiply-add.
-constexpr int most_rows = 8, most_vectors = 8;
+constexpr int most_rows = 12, most_vectors = 8;
 
 constexpr int rows_for(Index vectors) {
   if (vectors > 4) return 1;
-  if (has_32_registers) return vectors > 2 ? 6 : 8;
+  if (has_32_registers) return vectors > 2 ? 6 : vectors > 1 ? 8 : 12;
   return vectors > 2 ? 2 : vectors > 1 ? 6 : 8;
 }
 
@@ -42,15 +42,18 @@ PYQA_INLINE Floats repeat_unit(const float* unit) {
   return (Floats)(bits + Ints{});
 }
 
+template <class T>
 struct TileProduct {
   Left left;
   Rows<float> strips;
-  Index units;
-  Rows<float> result, initial;
+  ProductSize size;
+  Rows<float> initial;
+  Rows<float> in_vectors;  // the result goes here, or if this is empty,
+  Rows<T> exactly;         // here
 };
 
 template <class T, int rows, int vectors>
-void multiply_tile(const TileProduct& product, Index first_row, Index first_vector) {
+void multiply_tile(const TileProduct<T>& product, Index first_row, Index first_vector) {
   const Index row_stride = product.left.row_stride, unit_stride = product.left.unit_stride;
   const Index strip_stride = product.strips.stride;
   const float* left = product.left.units + first_row * row_stride;
@@ -65,7 +68,7 @@ void multiply_tile(const TileProduct& product, Index first_row, Index first_vect
       for (int at = 0; at < vectors; ++at) sums[row][at] = load(initial[row] + at * lanes);
     }
   }
-  for (Index remaining = product.units; remaining > 0; --remaining) {
+  for (Index remaining = units_in<T>(product.size.depth); remaining > 0; --remaining) {
     Floats columns[vectors];
     PYQA_UNROLL
     for (int at = 0; at < vectors; ++at) columns[at] = load(right + at * strip_stride);
@@ -80,26 +83,54 @@ void multiply_tile(const TileProduct& product, Index first_row, Index first_vect
     left += unit_stride;
     right += lanes;
   }
-  const Rows<float> result = product.result.from(first_row, first_vector * lanes);
-  PYQA_UNROLL
-  for (int row = 0; row < rows; ++row) {
+  const auto write = [&](auto whole, Index in_last_vector) PYQA_INLINE_LAMBDA {
+    const auto result = whole.from(first_row, first_vector * lanes);
     PYQA_UNROLL
-    for (int at = 0; at < vectors; ++at) store(result[row] + at * lanes, sums[row][at]);
-  }
+    for (int row = 0; row < rows; ++row) {
+      PYQA_UNROLL
+      for (int at = 0; at < vectors; ++at) {
+        store(result[row] + at * lanes, sums[row][at], at + 1 < vectors ? lanes : in_last_vector);
+      }
+    }
+  };
+  if (product.in_vectors.data) return write(product.in_vectors, lanes);
+  write(product.exactly,
+        std::min(lanes, product.size.columns - (first_vector + vectors - 1) * lanes));
 }
 
-using TileFunction = void (*)(const TileProduct&, Index, Index);
+template <class T>
+using TileFunction = void (*)(const TileProduct<T>&, Index, Index);
 
 template <class T, int rows, int vectors>
-constexpr TileFunction tile_function() {
+constexpr TileFunction<T> tile_function() {
   if constexpr (rows <= rows_for(vectors)) return multiply_tile<T, rows, vectors>;
   return nullptr;
 }
 
 template <class T, int... shape>
-constexpr std::array<TileFunction, sizeof...(shape)> tile_functions(
+constexpr std::array<TileFunction<T>, sizeof...(shape)> tile_functions(
     std::integer_sequence<int, shape...>) {
   return {tile_function<T, shape % most_rows + 1, shape / most_rows + 1>()...};
+}
+
+template <class T>
+void multiply_tiles(const TileProduct<T>& product, Lookahead* lookahead) {
+  static constexpr auto tiles =
+      tile_functions<T>(std::make_integer_sequence<int, most_rows * most_vectors>());
+  const Index all_rows = product.size.rows, all_vectors = divide_up(product.size.columns, lanes);
+  const Index tile_vectors = std::min<Index>(all_vectors, vectors_for(all_rows));
+  if (all_rows == 0 || all_vectors == 0) return;
+  const Index fetches = !lookahead
+                            ? 0
+                            : divide_up(lookahead->size() * tile_vectors * rows_for(tile_vectors),
+                                        all_rows * all_vectors);
+  // Columns are outermost, so that a few strips stay in the nearest cache for all the rows.
+  for_blocks(all_vectors, tile_vectors, [&](Index first_vector, Index vectors) {
+    for_blocks(all_rows, rows_for(vectors), [&](Index first_row, Index rows) {
+      if (fetches) lookahead->fetch(fetches);
+      tiles[(vectors - 1) * most_rows + rows - 1](product, first_row, first_vector);
+    });
+  });
 }
 
 }  // namespace
@@ -107,28 +138,23 @@ constexpr std::array<TileFunction, sizeof...(shape)> tile_functions(
 template <class T>
 void multiply(Left left, const Right<T>& right, ProductSize size, Rows<float> result,
               Rows<float> initial, Lookahead* lookahead) {
-  static constexpr auto tiles =
-      tile_functions<T>(std::make_integer_sequence<int, most_rows * most_vectors>());
-  const TileProduct product{left, right.strips(), units_in<T>(size.depth), result, initial};
-  const Index all_vectors = divide_up(size.columns, lanes), tile_vectors = vectors_for(size.rows);
-  const Index least_tiles = divide_up(all_vectors, tile_vectors) *
-                            divide_up(size.rows, rows_for(std::min(all_vectors, tile_vectors)));
-  const Index fetches =
-      lookahead ? divide_up(lookahead->size(), std::max<Index>(least_tiles, 1)) : 0;
-  // Columns are outermost, so that a few strips stay in the nearest cache for all the rows.
-  for_blocks(all_vectors, tile_vectors, [&](Index at, Index vectors) {
-    for_blocks(size.rows, rows_for(vectors), [&](Index first_row, Index rows) {
-      if (fetches) lookahead->fetch(fetches);
-      tiles[(vectors - 1) * most_rows + rows - 1](product, first_row, at);
-    });
-  });
+  multiply_tiles<T>({left, right.strips(), size, initial, result, {}}, lookahead);
 }
 
-template void multiply(Left, const Right<float>&, ProductSize, Rows<float>, Rows<float>,
-                       Lookahead*);
+template <class T>
+void multiply_into(Left left, const Right<T>& right, ProductSize size, Rows<T> result,
+                   Rows<float> initial) {
+  multiply_tiles<T>({left, right.strips(), size, initial, {}, result}, nullptr);
+}
+
+#define PYQA_INSTANTIATE(T)                                                            \
+  template void multiply(Left, const Right<T>&, ProductSize, Rows<float>, Rows<float>, \
+                         Lookahead*);                                                  \
+  template void multiply_into(Left, const Right<T>&, ProductSize, Rows<T>, Rows<float>);
+
+PYQA_INSTANTIATE(float)
 #ifdef __AVX512BF16__
-template void multiply(Left, const Right<BFloat16>&, ProductSize, Rows<float>, Rows<float>,
-                       Lookahead*);
+PYQA_INSTANTIATE(BFloat16)
 #endif
 
 }  // namespace pyqa::PYQA_ISA

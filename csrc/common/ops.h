@@ -56,7 +56,7 @@ using linear_backward = void(int threads, InList inputs, const std::vector<Index
                              OutList grad_inputs, Out grad_weight, Out grad_bias);
 
 using add_norm_forward = void(int threads, InList terms, const std::vector<float>& scales,
-                              In lengths, Out output, Out gains);
+                              In lengths, Out output, OptionalOut gains);
 using add_norm_backward = void(int threads, In output, In gains, const std::vector<float>& scales,
                                In lengths, In grad_output, OutList grad_terms);
 
@@ -66,18 +66,27 @@ using point_backward = void(int threads, In pointers, In x, In lengths, In grad_
 
 using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutList results);
 
-using sum_rows = void(int threads, In rows, In destinations, Out sums);
-
 }  // namespace signature
 
-#define PYQA_CPU_OPS(OP)                                                                    \
-  OP(best_spans)                                                                            \
-  OP(lstm_forward)                                                                          \
-  OP(lstm_backward)                                                                         \
-  OP(attention_forward) OP(attention_backward) OP(coattention_softmax_forward)              \
-      OP(coattention_softmax_backward) OP(coattention_forward) OP(coattention_backward)     \
-          OP(linear_forward) OP(linear_backward) OP(add_norm_forward) OP(add_norm_backward) \
-              OP(point_forward) OP(point_backward) OP(orthogonalise) OP(sum_rows)
+// clang-format off
+#define PYQA_CPU_OPS(OP) \
+  OP(best_spans) \
+  OP(lstm_forward) \
+  OP(lstm_backward) \
+  OP(attention_forward) \
+  OP(attention_backward) \
+  OP(coattention_softmax_forward) \
+  OP(coattention_softmax_backward) \
+  OP(coattention_forward) \
+  OP(coattention_backward) \
+  OP(linear_forward) \
+  OP(linear_backward) \
+  OP(add_norm_forward) \
+  OP(add_norm_backward) \
+  OP(point_forward) \
+  OP(point_backward) \
+  OP(orthogonalise)
+// clang-format on
 
 // The ops as built for one instruction set.
 struct CpuOps {

@@ -85,10 +85,28 @@ struct Left {
   Left(const float* units, Index row_stride, Index unit_stride)
       : units(units), row_stride(row_stride), unit_stride(unit_stride) {}
 
-  // The rows must be a tile's, so that an odd depth ends in a zero.
+  // With bfloat16, the stride must be even, and an odd depth must be followed by a zero.
   template <class T>
   Left(Rows<T> rows)
       : Left(reinterpret_cast<const float*>(rows.data), rows.stride / per_unit<T>, 1) {}
+};
+
+// Makes left operands from the caller's rows, copying them only if their units are not whole.
+template <class T>
+class Stager {
+ public:
+  Stager(Index most_rows, Index depth)
+      : depth_(depth), copy_(depth % per_unit<T> ? most_rows : 0, depth) {}
+
+  Rows<T> operator()(Rows<T> source, Index rows) const {
+    if (depth_ % per_unit<T> == 0) return source;
+    stage_rows(copy_, source, rows, depth_);
+    return copy_;
+  }
+
+ private:
+  Index depth_;
+  Tile<T> copy_;
 };
 
 // Makes left operands from the transposes of [depth, rows] matrices.

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
+#include <vector>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -17,15 +19,11 @@ constexpr Index round_up(Index value, Index multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-// Calls task(0) to task(count - 1), each on whichever thread is free.
+// Calls task(0) to task(count - 1), with task t always on thread t, modulo the number of threads.
 template <class Task>
-void parallel_for(Index count, int threads, const Task& task) {
-  if (count <= 1 || threads <= 1) {
-    for (Index index = 0; index < count; ++index) task(index);
-    return;
-  }
+void for_each_thread(Index count, int threads, const Task& task) {
   std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+#pragma omp parallel for ordered schedule(static, 1) num_threads(threads) if (count > 1)
   for (Index index = 0; index < count; ++index) {
     try {
       task(index);
@@ -37,6 +35,29 @@ void parallel_for(Index count, int threads, const Task& task) {
   if (failure) std::rethrow_exception(failure);
 }
 
+// Calls task(0) to task(count - 1). Each thread starts on its own stretch of them, so that one op
+// after another leaves the same rows in the same core's cache, and then helps the other threads.
+template <class Task>
+void parallel_for(Index count, int threads, const Task& task) {
+  const Index workers = std::min<Index>(count, threads);
+  if (workers <= 1) {
+    for (Index index = 0; index < count; ++index) task(index);
+    return;
+  }
+  struct alignas(64) Stretch {
+    std::atomic<Index> taken{0};
+  };
+  std::vector<Stretch> stretches(workers);
+  for_each_thread(workers, threads, [&](Index worker) {
+    for (Index turn = 0; turn < workers; ++turn) {
+      const Index owner = (worker + turn) % workers;
+      const Index first = count * owner / workers, end = count * (owner + 1) / workers;
+      if (turn > 0 && end - first == 1) continue;  // its owner is about to start it
+      for (Index index; (index = first + stretches[owner].taken++) < end;) task(index);
+    }
+  });
+}
+
 // Calls task(first, last) on one even share of [0, count) per thread. Shares hold at least `grain`.
 template <class Task>
 void parallel_ranges(Index count, Index grain, int threads, const Task& task) {
@@ -45,24 +66,16 @@ void parallel_ranges(Index count, Index grain, int threads, const Task& task) {
                [&](Index share) { task(count * share / shares, count * (share + 1) / shares); });
 }
 
-// Calls compute(share, in_turn) for each share, with share s always on thread s. A share calls
-// in_turn(merge) once, and the merges run one at a time in order, so that sums are repeatable.
+// Calls compute(share, in_turn) for each share. A share calls in_turn(merge) once, and the merges
+// run one at a time in order, so that sums are repeatable.
 template <class Compute>
 void parallel_then_merge(Index shares, int threads, const Compute& compute) {
-  std::exception_ptr failure;
-#pragma omp parallel for ordered schedule(static, 1) num_threads(threads) if (shares > 1)
-  for (Index share = 0; share < shares; ++share) {
-    try {
-      compute(share, [](const auto& merge) {
+  for_each_thread(shares, threads, [&](Index share) {
+    compute(share, [](const auto& merge) {
 #pragma omp ordered
-        merge();
-      });
-    } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+      merge();
+    });
+  });
 }
 
 // While it lives, this thread treats denormal numbers as zero. Vanishing gradients and tiny

@@ -102,19 +102,21 @@ PYQA_OUTLINE void stage_rows(Rows<Target> target, Rows<Source> source, Index row
   for (Index row = 0; row < rows; ++row) stage_row(target[row], source[row], width);
 }
 
-template <class Source>
-PYQA_INLINE void add_row(float* target, const Source* source, Index width) {
+template <class Target, class Source>
+PYQA_INLINE void add_row(Target* target, const Source* source, Index width) {
   for_vectors(width, [&](Index at, Index count) {
     store(target + at, load(target + at, count) + load(source + at, count), count);
   });
 }
 
-inline PYQA_OUTLINE void add_rows(Rows<float> target, Rows<float> source, Index rows, Index width) {
+template <class T>
+PYQA_OUTLINE void add_rows(Rows<T> target, Rows<float> source, Index rows, Index width) {
   for (Index row = 0; row < rows; ++row) add_row(target[row], source[row], width);
 }
 
 // Adds one thread's part to a sum that share 0 starts.
-inline void merge_rows(Index share, Rows<float> sum, Rows<float> part, Index rows, Index width) {
+template <class T = float>
+void merge_rows(Index share, Rows<T> sum, Rows<float> part, Index rows, Index width) {
   if (share == 0) return copy_rows(sum, part, rows, width);
   add_rows(sum, part, rows, width);
 }

@@ -122,7 +122,7 @@ PYQA_INLINE std::pair<Floats, Floats> load_pair(const T* source) {
 
 // Calls visit(offset, count) for each vector of a row of `width` elements.
 template <class Visit>
-PYQA_INLINE __attribute__((flatten)) void for_vectors(Index width, const Visit& visit) {
+PYQA_INLINE __attribute__((flatten)) void for_vectors(Index width, const Visit visit) {
   Index offset = 0;
   for (; offset + lanes <= width; offset += lanes) visit(offset, lanes);
   if (offset < width) visit(offset, width - offset);

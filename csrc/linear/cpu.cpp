@@ -1,9 +1,9 @@
 // activation(weight * [term; term; ...] + bias), a block of tokens at a time, so that neither the
 // joined terms nor the products between inputs ever reach main memory.
-#include "common/activations.h"
 #include "common/multiply.h"
 #include "common/ops.h"
 #include "common/tokens.h"
+#include "linear/activation.h"
 
 namespace pyqa::PYQA_ISA {
 namespace {
@@ -11,39 +11,14 @@ namespace {
 constexpr Index forward_block = 48, backward_block = 96;
 constexpr Index least_work_per_thread = 1 << 18;  // multiplications
 
-enum class Activation { none, relu, gelu, tanh };
-
-Activation activation_named(const std::string& name) {
-  if (name == "relu") return Activation::relu;
-  if (name == "gelu") return Activation::gelu;
-  if (name == "tanh") return Activation::tanh;
-  require(name == "none", "activation", "must be none, relu, gelu or tanh");
-  return Activation::none;
-}
-
-// The activation's value and slope.
-template <class T>
-PYQA_INLINE std::pair<Floats, Floats> activate(Activation activation, Floats x) {
-  switch (activation) {
-    case Activation::relu:
-      return {max(Floats{}, x), x > 0 ? splat(1) : Floats{}};
-    case Activation::gelu: {  // the tanh form
-      constexpr float linear = 1.59576912f, cubic = linear * 0.044715f;
-      const Floats gate = sigmoid<T>(x * (linear + cubic * x * x)), value = x * gate;
-      return {value, gate + (value - value * gate) * (linear + 3 * cubic * x * x)};
-    }
-    case Activation::tanh: {
-      const Floats value = tanh<T>(x);
-      return {value, 1 - value * value};
-    }
-    default:
-      return {x, splat(1)};
-  }
-}
-
 struct Term {
   Index input, factor;  // the factor is another input, or -1
   Index column, width;  // among the joined terms
+};
+
+// One appearance of an input: its term's column, and the input that multiplies it there or -1.
+struct Use {
+  Index column, factor;
 };
 
 const Array& first_of(InList inputs) {
@@ -59,6 +34,7 @@ struct Linear {
         outputs(weight_array.shape[0]) {
     for (const Array& array : arrays) inputs.push_back(checked(array, "input", array.shape[2]));
     const Index count = inputs.size();
+    uses.resize(count);
     require(numbers.size() % 2 == 0, "terms", "must be pairs");
     for (std::size_t at = 0; at < numbers.size(); at += 2) {
       const Index input = numbers[at], factor = numbers[at + 1];
@@ -67,8 +43,11 @@ struct Linear {
       const Index term_width = inputs[input].stride;
       require(factor < 0 || inputs[factor].stride == term_width, "factors", "differ in width");
       terms.push_back({input, factor, width, term_width});
+      uses[input].push_back({width, factor});
+      if (factor >= 0) uses[factor].push_back({width, input});
       width += term_width;
     }
+    for (const auto& of_input : uses) require(!of_input.empty(), "terms", "must use every input");
     weight = {weight_array.checked<float>("weight", {outputs, width}), width};
     tokens.emplace(lengths, batch, steps);
   }
@@ -99,26 +78,29 @@ struct Linear {
   }
 
   // Writes the gradient of one input's row, from the gradient of the joined terms.
-  PYQA_INLINE void split_gradient(Index input, Index row, const float* grad_joined,
+  PYQA_INLINE void split_gradient(Index input, Index row, const float* grad_joined, float* sum,
                                   T* target) const {
-    for_vectors(inputs[input].stride, [&](Index at, Index count) {
-      Floats sum{};
-      for (const Term& term : terms) {
-        const auto times = [&](Index other) {
-          const Floats grad = load(grad_joined + term.column + at, count);
-          return other < 0 ? grad : grad * load(inputs[other][row] + at, count);
-        };
-        if (term.input == input) sum += times(term.factor);
-        if (term.factor == input) sum += times(term.input);
-      }
-      store(target + at, sum, count);
-    });
+    const Index columns = inputs[input].stride;
+    const float* so_far = nullptr;
+    for (const Use& use : uses[input]) {
+      const float* grad = grad_joined + use.column;
+      const T* factor = use.factor < 0 ? nullptr : inputs[use.factor][row];
+      const bool is_last = &use == &uses[input].back();
+      for_vectors(columns, [&](Index at, Index count) {
+        Floats value = load(grad + at, count);
+        if (factor) value *= load(factor + at, count);
+        if (so_far) value += load(so_far + at);
+        is_last ? store(target + at, value, count) : store(sum + at, value);
+      });
+      so_far = sum;
+    }
   }
 
   const Index batch, steps, outputs;
   Index width = 0;
   std::vector<Rows<T>> inputs;
   std::vector<Term> terms;
+  std::vector<std::vector<Use>> uses;  // by input
   Rows<float> weight;
   std::optional<Tokens> tokens;
 };
@@ -152,11 +134,8 @@ void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
                 {bias ? staged_bias.data : nullptr, 0}, &lookahead);
     for (Index at = 0; at < size; ++at) {
       const Index row = rows[first + at];
-      for_vectors(outputs, [&](Index column, Index count) {
-        const auto [value, slope] = activate<T>(activation, load(results[at] + column));
-        store(output[row] + column, value, count);
-        if (slopes.data) store(slopes[row] + column, slope, count);
-      });
+      activate_row(activation, results[at], outputs, output[row],
+                   slopes.data ? slopes[row] : nullptr);
     }
   });
 }
@@ -176,7 +155,7 @@ void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index sha
   Right<T> weight(outputs, width);
   if (input_count) weight.pack(linear.weight, outputs, width);
   const Tile<T> joined(backward_block, width), grad_results(backward_block, outputs);
-  const Tile<float> grad_joined(backward_block, width), grad_bias(1, outputs);
+  const Tile<float> grad_joined(backward_block, width), row_sum(1, width), grad_bias(1, outputs);
   ProductSum<T> grad_weight(outputs, width, backward_block);
   zero_rows(grad_bias, 0, 1);
 
@@ -191,12 +170,8 @@ void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index sha
         lookahead.add(grad.output[rows[next]], outputs);
         if (grad.slopes.data) lookahead.add(grad.slopes[rows[next]], outputs);
       }
-      for_vectors(outputs, [&](Index column, Index count) {
-        Floats value = load(grad.output[row] + column, count);
-        if (grad.slopes.data) value *= load(grad.slopes[row] + column, count);
-        store(grad_results[at] + column, value);
-        store(grad_bias[0] + column, load(grad_bias[0] + column) + value);
-      });
+      activation_gradient(grad.output[row], grad.slopes.data ? grad.slopes[row] : nullptr, outputs,
+                          grad_results[at], grad_bias[0]);
     }
     grad_weight.add(grad_results, joined, size, &lookahead);
     if (!input_count) return;
@@ -204,7 +179,7 @@ void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index sha
     for (Index input = 0; input < input_count; ++input) {
       for (Index at = 0; at < size; ++at) {
         const Index row = rows[first + at];
-        linear.split_gradient(input, row, grad_joined[at], grad.inputs[input][row]);
+        linear.split_gradient(input, row, grad_joined[at], row_sum[0], grad.inputs[input][row]);
       }
     }
   });

@@ -97,8 +97,8 @@ void lstm_forward(int threads, In x, In lengths, InList weights, Index shares, O
     using T = decltype(element);
     const LstmProblem<T> lstm(x, lengths, weights, shares, output);
     const Rows<T> slope_rows = slopes ? lstm.checked_slopes(*slopes) : Rows<T>{};
-    parallel_for(lstm.directions * shares, threads,
-                 [&](Index task) { run_share(lstm, slope_rows, task / shares, task % shares); });
+    for_each_thread(lstm.directions * shares, threads,
+                    [&](Index task) { run_share(lstm, slope_rows, task / shares, task % shares); });
   });
 }
 

@@ -25,19 +25,20 @@ class Schedule {
  public:
   static constexpr Index most_in_group = 48;
 
-  // Sequences are dealt to the shares by length, which balances their work.
+  // A share is a stretch of the batch, with about as many tokens as each other one.
   Schedule(const std::vector<Index>& lengths, Index steps, bool reverse, Index share,
            Index shares) {
-    std::vector<Index> order(lengths.size()), mine;
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return lengths[a] > lengths[b]; });
-    for (Index rank = 0; rank < static_cast<Index>(order.size()); ++rank) {
-      if (rank % shares == share) mine.push_back(order[rank]);
-      if (rank % shares < share) tokens_before += lengths[order[rank]];
+    const Index total = std::accumulate(lengths.begin(), lengths.end(), Index{0});
+    for (Index sequence = 0, seen = 0; sequence < Index(lengths.size());
+         seen += lengths[sequence++]) {
+      const Index owner = (seen + lengths[sequence] / 2) * shares / (total + 1);
+      if (owner < share) tokens_before += lengths[sequence];
+      if (owner == share) sequences.push_back(sequence);
     }
-    for_blocks(mine.size(), most_in_group, [&](Index first, Index size) {
-      const Index* group = mine.data() + first;
+    std::stable_sort(sequences.begin(), sequences.end(),
+                     [&](Index a, Index b) { return lengths[a] > lengths[b]; });
+    for_blocks(sequences.size(), most_in_group, [&](Index first, Index size) {
+      const Index* group = sequences.data() + first;
       for (Index time = 0; time < lengths[group[0]]; ++time) {
         while (lengths[group[size - 1]] <= time) --size;
         steps_.push_back({static_cast<Index>(rows.size()), size, time == 0});
@@ -47,7 +48,6 @@ class Schedule {
         }
       }
     });
-    sequences = std::move(mine);
   }
 
   // `most_tokens` must be at least most_in_group.

@@ -15,14 +15,14 @@ constexpr Index block = 8;
 
 template <class T>
 struct Norm {
-  Norm(InList arrays, const std::vector<float>& scales, In lengths, In output, In gains)
+  Norm(InList arrays, const std::vector<float>& scales, In lengths, In output, OptionalIn gains)
       : batch(output.shape[0]),
         steps(output.shape[1]),
         width(output.shape[2]),
         output(checked(output, "output")),
-        gains(gains.checked<float>("gains", {batch, steps})),
+        gains(gains ? gains->checked<float>("gains", {batch, steps}) : nullptr),
         tokens(lengths, batch, steps) {
-    require(arrays.size() == scales.size(), "scales", "must be one per term");
+    require(!arrays.empty() && arrays.size() == scales.size(), "scales", "must be one per term");
     for (std::size_t at = 0; at < arrays.size(); ++at) {
       terms.push_back({checked(arrays[at], "term"), scales[at]});
     }
@@ -39,10 +39,23 @@ struct Norm {
 
   const Index batch, steps, width;
   const Rows<T> output;
-  float* const gains;  // one over each token's standard deviation
+  float* const gains;  // one over each token's standard deviation; may be null
   const Tokens tokens;
   std::vector<Term> terms;
 };
+
+// sum = so_far + scale * term, where so_far may be null. Returns the sum's total in each lane.
+template <class T>
+PYQA_INLINE Floats add_term(const float* so_far, const T* term, float scale, Index width,
+                            float* sum) {
+  Floats total{};
+  for_vectors(width, [&](Index at, Index count) {
+    const Floats value = scale * load(term + at, count) + (so_far ? load(so_far + at) : Floats{});
+    store(sum + at, value);
+    total += value;
+  });
+  return total;
+}
 
 template <class T>
 void forward_share(const Norm<T>& norm, RowNumbers rows) {
@@ -51,17 +64,14 @@ void forward_share(const Norm<T>& norm, RowNumbers rows) {
   const Tile<float> sums(block, width);
   for_blocks(rows.size, block, [&](Index first, Index size) {
     Floats means[block];
+    float gains[block];
     for (Index at = 0; at < size; ++at) {
-      const Index row = rows[first + at];
+      const float* so_far = nullptr;
       Floats total{};
-      for_vectors(width, [&](Index column, Index count) {
-        Floats sum{};
-        for (const auto& term : norm.terms) {
-          sum += term.scale * load(term.rows[row] + column, count);
-        }
-        store(sums[at] + column, sum);
-        total += sum;
-      });
+      for (const auto& term : norm.terms) {
+        total = add_term(so_far, term.rows[rows[first + at]], term.scale, width, sums[at]);
+        so_far = sums[at];
+      }
       means[at] = sum_of_lanes(total) * per_element;
     }
     for (Index at = 0; at < size; ++at) {
@@ -71,14 +81,13 @@ void forward_share(const Norm<T>& norm, RowNumbers rows) {
         if (count < lanes) centred = first_lanes(count) ? centred : Floats{};
         squares += centred * centred;
       });
-      norm.gains[rows[first + at]] =
-          1 / std::sqrt(sum_of_lanes(squares)[0] * per_element + epsilon);
+      gains[at] = 1 / std::sqrt(sum_of_lanes(squares)[0] * per_element + epsilon);
     }
     for (Index at = 0; at < size; ++at) {
-      const Index row = rows[first + at];
-      const float gain = norm.gains[row];
-      for_vectors(width, [&](Index column, Index count) {
-        store(norm.output[row] + column, (load(sums[at] + column) - means[at]) * gain, count);
+      if (norm.gains) norm.gains[rows[first + at]] = gains[at];
+      for_vectors(width, [sum = sums[at], output = norm.output[rows[first + at]], mean = means[at],
+                          gain = gains[at]](Index column, Index count) {
+        store(output + column, (load(sum + column) - mean) * gain, count);
       });
     }
   });
@@ -92,12 +101,12 @@ void backward_share(const Norm<T>& norm, Rows<T> grad_output, RowNumbers rows) {
   for_blocks(rows.size, block, [&](Index first, Index size) {
     Floats means[block], overlaps[block];
     for (Index at = 0; at < size; ++at) {
-      const Index row = rows[first + at];
+      const T *grads = grad_output[rows[first + at]], *output = norm.output[rows[first + at]];
       Floats total{}, overlap{};
       for_vectors(width, [&](Index column, Index count) {
-        const Floats grad = load(grad_output[row] + column, count);
+        const Floats grad = load(grads + column, count);
         total += grad;
-        overlap += grad * load(norm.output[row] + column, count);
+        overlap += grad * load(output + column, count);
       });
       means[at] = sum_of_lanes(total) * per_element;
       overlaps[at] = sum_of_lanes(overlap) * per_element;
@@ -105,11 +114,11 @@ void backward_share(const Norm<T>& norm, Rows<T> grad_output, RowNumbers rows) {
     for (const auto& term : norm.terms) {
       for (Index at = 0; at < size; ++at) {
         const Index row = rows[first + at];
-        const float gain = term.scale * norm.gains[row];
-        for_vectors(width, [&](Index column, Index count) {
-          const Floats along = overlaps[at] * load(norm.output[row] + column, count);
-          const Floats grad = load(grad_output[row] + column, count) - means[at] - along;
-          store(term.rows[row] + column, grad * gain, count);
+        for_vectors(width, [grads = grad_output[row], output = norm.output[row],
+                            target = term.rows[row], gain = term.scale * norm.gains[row],
+                            mean = means[at], overlap = overlaps[at]](Index column, Index count) {
+          const Floats grad = load(grads + column, count) - mean;
+          store(target + column, (grad - overlap * load(output + column, count)) * gain, count);
         });
       }
     }
@@ -119,7 +128,7 @@ void backward_share(const Norm<T>& norm, Rows<T> grad_output, RowNumbers rows) {
 }  // namespace
 
 void add_norm_forward(int threads, InList terms, const std::vector<float>& scales, In lengths,
-                      Out output, Out gains) {
+                      Out output, OptionalOut gains) {
   with_element_type(output.dtype, [&](auto element) {
     const Norm<decltype(element)> norm(terms, scales, lengths, output, gains);
     const Index shares = norm.tokens.shares(threads, least_tokens_per_thread);

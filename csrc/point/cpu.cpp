@@ -1,6 +1,6 @@
 // A few float32 dot products with every token, without a float32 copy of the tokens.
+#include "common/multiply.h"
 #include "common/ops.h"
-#include "common/rows.h"
 
 namespace pyqa::PYQA_ISA {
 namespace {
@@ -27,41 +27,45 @@ struct Pointing {
 
 template <class T>
 void forward_row(const Pointing<T>& all, Index row) {
-  const Index length = all.sequences.lengths[row];
+  const Index length = all.sequences.lengths[row], width = all.width;
   const Rows<T> x = all.sequences.of(row, all.x);
-  for (Index number = row * all.count; number < (row + 1) * all.count; ++number) {
-    const float* pointer = all.pointers[number];
-    for (Index step = 0; step < length; ++step) {
+  const Rows<float> pointers = all.pointers.from(row * all.count);
+  const Rows<float> scores = all.scores.from(row * all.count);
+  const Index pointer_count = all.count;
+  for (Index step = 0; step < length; ++step) {
+    for (Index number = 0; number < pointer_count; ++number) {
       Floats sum{};
-      for_vectors(all.width, [&](Index at, Index count) {
-        sum += load(pointer + at, count) * load(x[step] + at, count);
+      for_vectors(width, [&](Index at, Index count) {
+        sum += load(pointers[number] + at, count) * load(x[step] + at, count);
       });
-      all.scores[number][step] = sum_of_lanes(sum)[0];
+      scores[number][step] = sum_of_lanes(sum)[0];
     }
-    zero(all.scores[number] + length, all.sequences.steps - length);
+  }
+  for (Index number = 0; number < pointer_count; ++number) {
+    zero(scores[number] + length, all.sequences.steps - length);
   }
 }
 
 // Here the scores are their gradient.
 template <class T>
 void backward_row(const Pointing<T>& all, Index row, Rows<float> grad_pointers, Rows<T> grad_x) {
-  const Index length = all.sequences.lengths[row], first = row * all.count, end = first + all.count;
-  const Rows<T> x = all.sequences.of(row, all.x);
+  const Index length = all.sequences.lengths[row], count = all.count, width = all.width;
+  const Rows<float> grad_scores = all.scores.from(row * count);
   zero_rows(grad_x, length, all.sequences.steps);
-  zero_rows(grad_pointers, first, end);
-  for (Index step = 0; step < length; ++step) {
-    for_vectors(all.width, [&](Index at, Index count) {
-      const Floats token = load(x[step] + at, count);
-      Floats sum{};
-      for (Index number = first; number < end; ++number) {
-        const float grad = all.scores[number][step];
-        float* grad_pointer = grad_pointers[number] + at;
-        sum += grad * load(all.pointers[number] + at, count);
-        store(grad_pointer, load(grad_pointer, count) + grad * token, count);
-      }
-      store(grad_x[step] + at, sum, count);
-    });
-  }
+
+  constexpr Index block = 48;
+  Right<float> pointers(count, width), tokens(block, width);
+  pointers.pack(all.pointers.from(row * count), count, width);
+  const Tile<float> results(block, width), sums(count, width);
+  zero_rows(sums, 0, count);
+  for_blocks(length, block, [&](Index first, Index size) {
+    const Rows<float> grads = grad_scores.from(0, first);
+    multiply({grads.data, 1, grads.stride}, pointers, {size, width, count}, results);
+    copy_rows(grad_x.from(first), results, size, width);
+    tokens.pack(all.sequences.of(row, all.x).from(first), size, width);
+    multiply(grads, tokens, {count, width, size}, sums, sums);
+  });
+  copy_rows(grad_pointers.from(row * count), sums, count, width);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 from pyqa_kernels.attention import attention
 from pyqa_kernels.coattention import coattention, coattention_softmax
-from pyqa_kernels.gather import take_rows
 from pyqa_kernels.linear import Linear
 from pyqa_kernels.lstm import LSTM
 from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
@@ -23,5 +22,4 @@ __all__ = [
     "instruction_set",
     "orthogonalise",
     "point",
-    "take_rows",
 ]

@@ -1,6 +1,6 @@
 """Checking and preparing what the public ops are given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -11,16 +11,19 @@ from pyqa_kernels.native import cpu_has_bfloat16
 Lengths = Tensor | Sequence[int]
 
 
-def check_sequences(**tensors: Tensor) -> None:
-    """Requires floating-point [B, T, d] tensors that share a device and a batch size."""
-    first = next(iter(tensors.values()))
-    for name, tensor in tensors.items():
-        if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
+def check_sequences(names: Iterable[str], tensors: Sequence[Tensor], shared_axes: int = 1) -> None:
+    """Requires floating-point [B, T, d] tensors on one device, whose first axes are the same."""
+    first = tensors[0]
+    for name, tensor in zip(names, tensors, strict=False):
+        if not isinstance(tensor, Tensor) or not tensor.dtype.is_floating_point:
             raise TypeError(f"{name} must be a floating-point tensor")
         if tensor.ndim != 3:
             raise ValueError(f"{name} must have three dimensions, not shape {tuple(tensor.shape)}")
-        if tensor.shape[0] != first.shape[0]:
-            raise ValueError(f"{name} has {tensor.shape[0]} rows, not {first.shape[0]}")
+        if tensor is first:
+            continue
+        shape, expected = tensor.shape, first.shape
+        if shape != expected and shape[:shared_axes] != expected[:shared_axes]:
+            raise ValueError(f"{name} has shape {tuple(shape)}, beside {tuple(expected)}")
         if tensor.device != first.device:
             raise ValueError(f"{name} is on {tensor.device}, not {first.device}")
 
@@ -103,10 +106,3 @@ def needs_gradient(*values: Any) -> bool:
 def check_parameter(parameter: Tensor, x: Tensor) -> None:
     if parameter.device != x.device:
         raise ValueError(f"the input is on {x.device}, but the weights are on {parameter.device}")
-
-
-def check_terms(terms: Sequence[Tensor]) -> None:
-    """Requires sequences that also share their number of steps."""
-    for term in terms:
-        check_sequences(first_term=terms[0], term=term)
-        check_shape("a term", term, *terms[0].shape[:2], term.shape[2])

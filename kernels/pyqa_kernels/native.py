@@ -67,4 +67,4 @@ def apply(function: type[torch.autograd.Function], *inputs: Any) -> Any:
 def _exported(value: Any) -> Any:
     if isinstance(value, Tensor):
         return to_dlpack(value)
-    return [_exported(item) for item in value] if isinstance(value, list) else value
+    return [*map(_exported, value)] if type(value) is list else value

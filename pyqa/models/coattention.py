@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from pyqa.data.batch import Batch
 from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits, SequenceDropout, logits_from
-from pyqa_kernels import LSTM, Linear, coattention, point, take_rows
+from pyqa.models.layers import Logits, SequenceDropout, logits_from, take_rows
+from pyqa_kernels import LSTM, Linear, coattention, point
 
 
 class Coattention(nn.Module):

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from pyqa.data.batch import MATCH_COUNT, Batch
 from pyqa.data.words import SHAPE_COUNT
 from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits, SequenceDropout, logits_from
-from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, point, take_rows
+from pyqa.models.layers import Logits, SequenceDropout, logits_from, take_rows
+from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, point
 
 SELF_ATTENTION_WIDTH = 64
 RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.

@@ -26,6 +26,17 @@ def logits_from(scores: Tensor, lengths: Tensor) -> Logits:
     return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1))
 
 
+def take_rows(table: Tensor, numbers: Tensor) -> Tensor:
+    """`table[numbers]`, by the route whose gradient is fast and repeatable on this device."""
+    rows = table.flatten(1)
+    taken = (
+        rows.index_select(0, numbers.flatten())
+        if table.is_cpu
+        else functional.embedding(numbers, rows)
+    )
+    return taken.view(*numbers.shape, *table.shape[1:])
+
+
 class WordVectors(nn.Module):
     """A frozen vector for any word: its table rows' sum, centred, with a mean square of one."""
 

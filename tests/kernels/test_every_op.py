@@ -104,7 +104,7 @@ def spoiled(value):
             yield value - 1000
 
 
-@pytest.mark.parametrize("op", [*OPS.values(), K.take_rows], ids=[*OPS, "take_rows"])
+@each_op
 def test_the_compiled_functions_check_every_array(op, instruction_set, monkeypatch):
     calls, cpu_op, export = [], native.cpu_op, native._exported
     with monkeypatch.context() as patch:
@@ -123,4 +123,4 @@ def test_a_used_capsule_is_refused():
     capsule = to_dlpack(torch.zeros(1, 1))
     torch.from_dlpack(capsule)
     with pytest.raises(TypeError):
-        native.cpu_op("sum_rows")(1, capsule, capsule, capsule)
+        native.cpu_op("point_forward")(1, capsule, capsule, capsule, capsule)

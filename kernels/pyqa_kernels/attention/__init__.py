@@ -20,7 +20,7 @@ def attention(
 
     queries [B, n, k], keys [B, m, k], values [B, m, d] -> [B, n, d]. `scale` defaults to k^-1/2.
     """
-    arguments.check_sequences(queries=queries, keys=keys, values=values)
+    arguments.check_sequences(("queries", "keys", "values"), (queries, keys, values))
     arguments.check_shape("keys", keys, *values.shape[:2], queries.shape[2])
     scale = max(queries.shape[2], 1) ** -0.5 if scale is None else scale
     if not scale > 0:

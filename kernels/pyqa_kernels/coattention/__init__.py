@@ -21,7 +21,7 @@ def coattention_softmax(
     backend: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """affinity [B, n, m] -> (softmax over m, softmax over n), both zero at padding."""
-    arguments.check_sequences(affinity=affinity)
+    arguments.check_sequences(["affinity"], [affinity])
     backend = _choose_backend(backend, affinity)
     over_question, over_context = _BACKENDS[backend].coattention_softmax(
         arguments.cast(affinity, arguments.working_dtype(affinity.dtype, backend)),
@@ -50,7 +50,8 @@ def coattention(
     context_keys = context if context_keys is None else context_keys
     question_keys = question if question_keys is None else question_keys
     arguments.check_sequences(
-        context=context, question=question, context_keys=context_keys, question_keys=question_keys
+        ("context", "question", "context_keys", "question_keys"),
+        (context, question, context_keys, question_keys),
     )
     (batch, n, width), m, key_width = context.shape, question.shape[1], context_keys.shape[2]
     arguments.check_shape("question", question, batch, m, width)

@@ -34,7 +34,7 @@ class Linear(nn.Linear):
     ) -> Tensor:
         inputs, pairs = _numbered([terms] if isinstance(terms, Tensor) else terms)
         first, weight = inputs[0], self.weight
-        arguments.check_terms(inputs)
+        arguments.check_sequences(["a term"] * len(inputs), inputs, shared_axes=2)
         arguments.check_parameter(weight, first)
         widths = [x.shape[2] for x in inputs]
         if any(factor >= 0 and widths[factor] != widths[index] for index, factor in pairs):

@@ -31,7 +31,7 @@ class LSTM(nn.Module):
         self, x: Tensor, lengths: arguments.Lengths, *, backend: str | None = None
     ) -> Tensor:
         """x [B, T, input_size] -> [B, T, directions * hidden_size], zero at padding."""
-        arguments.check_sequences(x=x)
+        arguments.check_sequences(["x"], [x])
         arguments.check_shape("x", x, *x.shape[:2], self.input_size)
         weights = [getattr(self, name) for name in self._names]
         arguments.check_parameter(weights[0], x)

@@ -11,6 +11,7 @@ from pyqa_kernels.arguments import cast, needs_gradient
 from pyqa_kernels.native import cpu_kernel
 
 _THREADS_AT_IMPORT = torch.get_num_threads()  # torch.compile cannot trace that call.
+_ROWS_PER_THREAD = 24
 _INPUTS = "Tensor x, Tensor lengths, Tensor[] weights, SymInt shares"
 _forward = cpu_kernel("lstm_forward", f"{_INPUTS}, Tensor(a!) output, Tensor(b!)? slopes")
 _backward = cpu_kernel(
@@ -22,12 +23,18 @@ _backward = cpu_kernel(
 
 def lstm(x: Tensor, lengths: Tensor, weights: list[Tensor]) -> Tensor:
     weights = [cast(weight, torch.float32) for weight in weights]
-    # Each direction's rows are split into shares, so that every thread gets as many tasks.
-    threads = _THREADS_AT_IMPORT if torch.compiler.is_compiling() else torch.get_num_threads()
-    shares = max(1, min(x.shape[0], threads // math.gcd(threads, len(weights) // 4)))
+    shares = _shares(x.shape[0], len(weights) // 4)
     if needs_gradient(x, *weights):
         return _Lstm.apply(x, lengths, shares, *weights)
     return _output(x, lengths, weights, shares, None)
+
+
+def _shares(batch: int, directions: int) -> int:
+    """How many stretches of the batch to make. A task is one direction of one stretch."""
+    threads = _THREADS_AT_IMPORT if torch.compiler.is_compiling() else torch.get_num_threads()
+    if batch >= _ROWS_PER_THREAD * threads:
+        return threads  # Each thread then keeps to the rows that other ops give it.
+    return max(1, min(batch, threads // math.gcd(threads, directions)))
 
 
 def _output(

@@ -22,9 +22,7 @@ def add_norm(
     scales = (1.0,) * len(terms) if scales is None else tuple(map(float, scales))
     if not terms or len(scales) != len(terms):
         raise ValueError("there must be at least one term, and one scale for each")
-    arguments.check_terms(terms)
-    for term in terms:
-        arguments.check_shape("a term", term, *terms[0].shape)
+    arguments.check_sequences(["a term"] * len(terms), terms, shared_axes=3)
     backend = arguments.choose_backend(backend, terms[0])
     dtype = arguments.result_dtype(*terms)
     working = arguments.working_dtype(dtype, backend)

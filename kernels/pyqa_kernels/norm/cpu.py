@@ -11,7 +11,7 @@ from pyqa_kernels.native import apply, cpu_kernel
 
 _forward = cpu_kernel(
     "add_norm_forward",
-    "Tensor[] terms, float[] scales, Tensor lengths, Tensor(a!) output, Tensor(b!) gains",
+    "Tensor[] terms, float[] scales, Tensor lengths, Tensor(a!) output, Tensor(b!)? gains",
 )
 _backward = cpu_kernel(
     "add_norm_backward",
@@ -23,22 +23,17 @@ _backward = cpu_kernel(
 def add_norm(terms: list[Tensor], scales: tuple[float, ...], lengths: Tensor) -> Tensor:
     if needs_gradient(*terms):
         return apply(_AddNorm, scales, lengths, *terms)
-    return _output_and_gains(terms, scales, lengths)[0]
-
-
-def _output_and_gains(
-    terms: list[Tensor], scales: tuple[float, ...], lengths: Tensor
-) -> tuple[Tensor, Tensor]:
     output = torch.empty_like(terms[0])
-    gains = output.new_empty(output.shape[:2], dtype=torch.float32)
-    _forward(terms, scales, lengths, output, gains)
-    return output, gains
+    _forward(terms, scales, lengths, output, None)
+    return output
 
 
 class _AddNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scales: tuple[float, ...], lengths: Tensor, *terms: Tensor) -> Tensor:
-        output, gains = _output_and_gains(list(terms), scales, lengths)
+        output = torch.empty_like(terms[0])
+        gains = output.new_empty(output.shape[:2], dtype=torch.float32)
+        _forward(list(terms), scales, lengths, output, gains)
         ctx.scales = scales
         ctx.save_for_backward(output, gains, lengths)
         return output

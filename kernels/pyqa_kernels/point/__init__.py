@@ -14,8 +14,9 @@ def point(
 
     The result is at least float32, under autocast too, since logits would tie in half precision.
     """
-    arguments.check_sequences(pointers=pointers, x=x)
-    arguments.check_shape("pointers", pointers, *pointers.shape[:2], x.shape[2])
+    arguments.check_sequences(("pointers", "x"), (pointers, x))
+    if pointers.shape[2] != x.shape[2]:
+        raise ValueError(f"the pointers are {pointers.shape[2]} wide, not {x.shape[2]}")
     backend = arguments.choose_backend(backend, x)
     return (cpu if backend == "native" else reference).point(
         arguments.cast(pointers, torch.promote_types(x.dtype, torch.float32)),
