@@ -58,13 +58,13 @@ def squad(request):
 @pytest.fixture
 def compiled(request):
     """Gives {name: function} with a static compilation of a peer, at the sizes that get one."""
+    torch.compiler.reset()
 
-    def peers(size, function, *arguments):
+    def peers(size, function, *arguments, name="torch.compile"):
         if not (size.headline or request.config.getoption("compile_all")):
             return {}
-        torch.compiler.reset()
         fast = torch.compile(function, dynamic=False, fullgraph=True)
-        return {"torch.compile": lambda: fast(*arguments)}
+        return {name: lambda: fast(*arguments)}
 
     return peers
 
@@ -124,7 +124,10 @@ def race_layer(race, dtype, passes):
         def with_passes(function, inputs):
             if not trains:
                 return lambda: as_tuple(function())
-            return lambda: torch.autograd.grad(as_tuple(function()), inputs, incoming)
+            # Each contender gets the incoming gradients laid out like its own outputs.
+            pairs = zip(as_tuple(function()), incoming, strict=True)
+            laid_out = [torch.empty_like(y).copy_(gradient) for y, gradient in pairs]
+            return lambda: torch.autograd.grad(as_tuple(function()), inputs, laid_out)
 
         runs = {name: with_passes(*entry) for name, entry in functions.items()}
         expected = runs["pyqa"]()

@@ -16,18 +16,23 @@ class Size(NamedTuple):
     words: int | None  # None for SQuAD's mix of lengths
     width: int
     headline: bool = False
+    mixed_questions: bool = False
 
     def __str__(self):
-        return f"{self.batch}x{self.words or 'SQuAD'}x{self.width}"
+        return (
+            f"{self.batch}x{self.words or 'SQuAD'}x{self.width}"
+            + ", SQuAD's questions" * self.mixed_questions
+        )
 
     def lengths(self, device):
-        """Passage and question lengths. With a fixed number of words, nothing is padding."""
+        """Passage and question lengths. With a fixed number of words, questions have 16."""
+        draws = np.random.default_rng(0).uniform(0, PERCENTILES[-1], (2, self.batch))
+        tables = zip(draws, (PASSAGE_WORDS, QUESTION_WORDS), strict=True)
+        pair = [np.interp(draw, PERCENTILES, words).round() for draw, words in tables]
         if self.words:
-            pair = np.full(self.batch, self.words), np.full(self.batch, 16)
-        else:
-            draws = np.random.default_rng(0).uniform(0, PERCENTILES[-1], (2, self.batch))
-            tables = zip(draws, (PASSAGE_WORDS, QUESTION_WORDS), strict=True)
-            pair = (np.interp(draw, PERCENTILES, words).round() for draw, words in tables)
+            pair[0][:] = self.words
+        if self.words and not self.mixed_questions:
+            pair[1][:] = 16
         return [torch.tensor(lengths, dtype=torch.int64, device=device) for lengths in pair]
 
 
@@ -41,6 +46,10 @@ SIZES = [
     Size(64, None, 128),
     Size(4096, 30, 64),
 ]
+
+
+# Training sorts by passage length, so only its questions are padded.
+TRAINING_BATCH = Size(64, 140, 128, headline=True, mixed_questions=True)
 
 
 def mask_of(lengths):

@@ -23,6 +23,15 @@ def coattention(context, question, context_keys, question_keys, context_mask, qu
     return over_question @ question, over_question @ (over_context.mT @ context)
 
 
+def transposed_coattention(
+    context, question, context_keys, question_keys, context_mask, question_mask
+):
+    # With the long axis last, both softmaxes vectorise better.
+    affinity = question_keys @ context_keys.mT
+    over_context, over_question = coattention_softmax(affinity, question_mask, context_mask)
+    return over_question.mT @ question, over_question.mT @ (over_context @ context)
+
+
 def attention(queries, keys, values, key_mask, scale):
     return torch.baddbmm(key_mask[:, None], queries, keys.mT, alpha=scale).softmax(2) @ values
 

@@ -39,7 +39,7 @@ def attention(queries, keys, values, query_lengths, key_lengths, scale=None):
 
 def coattention(context, question, n, m, context_keys, question_keys):
     masks = mask(n, context), mask(m, question)
-    return stock.coattention(context, question, context_keys, question_keys, *masks)
+    return stock.transposed_coattention(context, question, context_keys, question_keys, *masks)
 
 
 def add_norm(terms, lengths, scales=None):

@@ -44,6 +44,7 @@ def against_a_stock_epoch(benchmark, record, device):
     def run(label, data, epochs, avx2=False):
         arguments = *data, "--device", device, "--epochs"
         ours = benchmark.pedantic(train, ("pyqa", *arguments, epochs), {"avx2": avx2}, rounds=1)
+        print(f"pyqa, {label}: {ours}", file=sys.stderr)  # in case the peer runs out of time
         peer = train("stock", *arguments, 1, avx2=avx2)
         record(
             op="train",

@@ -66,6 +66,7 @@ Array array_from(const DLPackTensor& tensor) {
     array.strides[axis] = tensor.strides ? tensor.strides[axis] : dense_stride;
     dense_stride *= tensor.shape[axis];
   }
+  require(tensor.data || dense_stride == 0, "an array", "has no memory behind it");
   const auto address = reinterpret_cast<std::uintptr_t>(array.data);
   require(array.dtype == DType::other || address % (tensor.bits / 8) == 0, "an array",
           "is not aligned to its dtype");

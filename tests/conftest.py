@@ -43,6 +43,7 @@ def model_folder(request, tmp_path_factory, sample, vectors):
     from pyqa.training.loop import train
 
     settings = {"epochs": 25, "batch_size": 16, "width": 48, "dropout": 0, "learning_rate": 0.03}
+    settings["device"] = "cpu"
     folder = tmp_path_factory.mktemp(request.param)
     train(TrainConfig(arch=request.param, vectors=vectors, **settings), sample, sample, folder)
     return folder

@@ -21,7 +21,7 @@ constexpr Index round_up(Index value, Index multiple) {
 
 // Calls task(0) to task(count - 1), with task t always on thread t, modulo the number of threads.
 template <class Task>
-void for_each_thread(Index count, int threads, const Task& task) {
+void for_each_thread(Index count, [[maybe_unused]] int threads, const Task& task) {
   std::exception_ptr failure;
 #pragma omp parallel for ordered schedule(static, 1) num_threads(threads) if (count > 1)
   for (Index index = 0; index < count; ++index) {

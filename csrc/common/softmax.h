@@ -6,11 +6,15 @@
 
 namespace pyqa::PYQA_ISA {
 
+// With these, scores that are all -inf get weights of zero. Any other total is at least 1.
+constexpr float lowest = std::numeric_limits<float>::lowest();
+PYQA_INLINE Floats share_of(Floats total) { return 1 / max(splat(0.5f), total); }
+
 // weights = softmax(scale * scores) over `width` > 0 entries, zero to the end of the last vector.
 // The scale must be positive. The scores are overwritten.
 template <class T, class Weight>
 PYQA_INLINE void softmax_row(float* scores, Index width, float scale, Weight* weights) {
-  Floats highest = splat(-infinity), total{};
+  Floats highest = splat(lowest), total{};
   const auto masked = [&](Index at, Index count) {
     return count == lanes       ? load(scores + at)
            : first_lanes(count) ? load(scores + at)
@@ -23,7 +27,7 @@ PYQA_INLINE void softmax_row(float* scores, Index width, float scale, Weight* we
     store(scores + at, weight);
     total += weight;
   });
-  const Floats share = 1 / sum_of_lanes(total);
+  const Floats share = share_of(sum_of_lanes(total));
   for (Index at = 0; at < width; at += lanes) store(weights + at, load(scores + at) * share);
 }
 
@@ -31,14 +35,14 @@ PYQA_INLINE void softmax_row(float* scores, Index width, float scale, Weight* we
 template <class T, class Weight>
 void softmax_columns(Rows<float> scores, Index rows, Index width, Rows<Weight> weights) {
   for (Index at = 0; at < width; at += lanes) {
-    Floats highest = splat(-infinity), total{};
+    Floats highest = splat(lowest), total{};
     for (Index row = 0; row < rows; ++row) highest = max(load(scores[row] + at), highest);
     for (Index row = 0; row < rows; ++row) {
       const Floats weight = exp<T>(load(scores[row] + at) - highest);
       store(scores[row] + at, weight);
       total += weight;
     }
-    const Floats share = first_lanes(width - at) ? 1 / total : Floats{};
+    const Floats share = first_lanes(width - at) ? share_of(total) : Floats{};
     for (Index row = 0; row < rows; ++row) {
       store(weights[row] + at, load(scores[row] + at) * share);
     }

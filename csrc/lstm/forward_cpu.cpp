@@ -13,10 +13,12 @@ PYQA_INLINE void update_cell(const float* gates, Index hidden, float* cell, T* s
                              T* slopes) {
   const Index gate_stride = padded(hidden);
   for_vectors(hidden, [&](Index at, Index count) {
-    const Floats input = sigmoid<T>(load(gates + at));
-    const Floats forget = sigmoid<T>(load(gates + gate_stride + at));
-    const Floats candidate = tanh<T>(load(gates + 2 * gate_stride + at));
-    const Floats expose = sigmoid<T>(load(gates + 3 * gate_stride + at));
+    // Lanes past the last unit read as zero. An infinite input would leave NaN in them.
+    const auto gate = [&](Index number) { return load(gates + number * gate_stride + at, count); };
+    const Floats input = sigmoid<T>(gate(0));
+    const Floats forget = sigmoid<T>(gate(1));
+    const Floats candidate = tanh<T>(gate(2));
+    const Floats expose = sigmoid<T>(gate(3));
     const Floats kept = forget * load(cell + at), added = input * candidate;
     const Floats current = kept + added, squashed = tanh<T>(current), result = expose * squashed;
     store(cell + at, current);

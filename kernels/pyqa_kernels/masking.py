@@ -15,6 +15,7 @@ def zero_padding(x: Tensor, lengths: Tensor) -> Tensor:
 
 
 def masked_softmax(scores: Tensor, mask: Tensor, dim: int) -> Tensor:
-    """A softmax over the entries where mask is true, and zero at the others."""
+    """A softmax over the entries where mask is true and that are not -inf; zero at the others."""
+    mask = mask & (scores != -torch.inf)
     weights = torch.where(mask, scores, torch.finfo(scores.dtype).min).softmax(dim)
     return torch.where(mask, weights, 0)

@@ -52,7 +52,12 @@ def cpu_kernel(name: str, arguments: str) -> Callable[..., None]:
     custom_op = getattr(torch.ops.pyqa, name).default
 
     def call(*values: Any) -> None:
-        (custom_op if torch.compiler.is_compiling() else run)(*values)
+        if torch.compiler.is_compiling():
+            custom_op(*values)
+        elif torch.jit.is_tracing():
+            raise RuntimeError("torch.jit.trace cannot record pyqa's kernels; use torch.compile")
+        else:
+            run(*values)
 
     return call
 
@@ -66,5 +71,6 @@ def apply(function: type[torch.autograd.Function], *inputs: Any) -> Any:
 
 def _exported(value: Any) -> Any:
     if isinstance(value, Tensor):
-        return to_dlpack(value)
+        # Autograd gives some zero gradients no memory.
+        return to_dlpack(value.clone() if value._is_zerotensor() else value)
     return [*map(_exported, value)] if type(value) is list else value

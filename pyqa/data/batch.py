@@ -54,7 +54,7 @@ def make_batch(corpus: Corpus, questions: Spans, contexts: Spans, device: torch.
     same_prefix, _, _ = _in_question(corpus.prefixes[distinct], *texts)
     # Each passage counts its words in its own range of one table.
     ranges = np.arange(len(passage_words))[:, None] * len(distinct)
-    is_real = np.arange(passage_words.shape[1]) < passages.length[:, None]
+    is_real = np.arange(passages.length.max()) < passages.length[:, None]
     counts = np.bincount((ranges + passage_keys)[is_real], minlength=ranges.size * len(distinct))
     context_matches = np.empty((*same_word.shape, MATCH_COUNT), np.float32)
     context_matches[..., 0], context_matches[..., 1] = same_word, same_prefix

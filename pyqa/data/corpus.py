@@ -67,7 +67,8 @@ class Corpus:
 
 def _numbered(keys: list[str]) -> Integers:
     """One number per key, equal where the keys are."""
-    return np.fromiter(map({}.setdefault, keys, count()), np.int64, len(keys))
+    numbers: dict[str, int] = {}
+    return np.fromiter(map(numbers.setdefault, keys, count()), np.int64, len(keys))
 
 
 def _question_words(index: int, question: str) -> list[str]:

@@ -57,21 +57,18 @@ class Fast(nn.Module):
         # The encoder does not see the question, so it reads each passage once.
         lengths = batch.passage_lengths
         p = add_norm([p, self.encoder(drop(p), lengths)], lengths, scales=RESIDUAL)  # [P, n, d]
-        q = [asked, self.encoder(drop(asked), m), self.question_matches(batch.question_matches, m)]
-        q = add_norm(q, m, scales=(*RESIDUAL, 2))
+        matches = self.question_matches(batch.question_matches, m)
+        q = add_norm([asked, self.encoder(drop(asked), m), matches], m, scales=(*RESIDUAL, 2))
         q = add_norm([q, self.question_lstm(drop(q), m)], m, scales=RESIDUAL)  # [B, m, d]
 
         # Exact and soft matches between the words of the two texts.
         context_keys = take_rows(word_keys, batch.passages[batch.passage_of])
         question_keys = take_rows(word_keys, batch.questions)
         aligned = attention(context_keys, question_keys, self.align_values(asked, m), n, m)
-        x = [
-            take_rows(p, batch.passage_of),
-            aligned,
-            self.context_matches(batch.context_matches, n),
-        ]
-        x = add_norm(x, n, scales=(1, 1, 2))  # [B, n, d]
+        matches = self.context_matches(batch.context_matches, n)
+        x = add_norm([take_rows(p, batch.passage_of), aligned, matches], n, scales=(1, 1, 2))
 
+        # From here on, x is [B, n, d].
         context_keys = self.coattention_keys(x, n)
         question_keys = self.coattention_keys(q, m) * d**-0.5
         u, v = coattention(x, q, n, m, context_keys=context_keys, question_keys=question_keys)

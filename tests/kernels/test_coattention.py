@@ -77,3 +77,10 @@ def test_keeps_no_affinity_matrix_for_the_backward_pass():
     context, question = (torch.randn(2, size, 8, requires_grad=True) for size in (50, 30))
     attended, _ = coattention(context, question, [50, 50], [30, 30])
     assert max(x.numel() for x in attended.grad_fn.saved_tensors) == context.numel()
+
+
+@pytest.mark.parametrize("backend", ["native", "reference"])
+def test_a_line_of_minus_infinity_is_empty(instruction_set, backend):
+    affinity = torch.tensor([[[-torch.inf, -torch.inf], [-torch.inf, 0.0]]])
+    for weights in coattention_softmax(affinity, [2], [2], backend=backend):
+        assert weights.tolist() == [[[0, 0], [0, 1]]]

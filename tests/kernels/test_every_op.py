@@ -90,6 +90,19 @@ def test_compiles_as_one_graph(op):
     torch.testing.assert_close(result_and_gradient(compiled, x, lengths), expected)
 
 
+@each_op
+def test_takes_a_gradient_that_has_no_memory(op):
+    x = torch.randn(2, 8, 8, requires_grad=True)
+    assert (torch.autograd.grad(op(x, [8, 3]).sgn().sum(), x)[0] == 0).all()
+
+
+@each_op
+@pytest.mark.filterwarnings("ignore")
+def test_refuses_a_trace_that_would_miss_it(op):
+    with torch.no_grad(), pytest.raises(RuntimeError, match="cannot record"):
+        torch.jit.trace(lambda x: op(x, [8, 3]), torch.randn(2, 8, 8))
+
+
 def spoiled(value):
     """Copies of an argument that no kernel may accept."""
     if isinstance(value, list) and value and isinstance(value[0], torch.Tensor):

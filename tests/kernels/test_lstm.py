@@ -67,3 +67,23 @@ def test_empty_batches(shape):
     output.sum().backward()
     assert output.shape == (*shape[:2], 10)
     assert all((weight.grad == 0).all() for weight in lstm.parameters())
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_an_infinite_input_only_saturates_gates(instruction_set, dtype):
+    torch.manual_seed(0)
+    x = torch.randn(1, 3, 4).to(dtype)
+    x[0, 1, 2] = torch.inf
+    output = LSTM(4, 5)(x.requires_grad_(), [3])
+    assert output.isfinite().all()
+    assert torch.autograd.grad(output.sum(), x)[0].isfinite().all()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("dtype", [*DTYPES, torch.float16])
+def test_a_gpu_runs_cudnn_on_weights_in_place(dtype, recwarn):
+    x = torch.randn(2, 5, 16, device="cuda", dtype=dtype)
+    with torch.profiler.profile() as profile:
+        LSTM(16, 16, True).cuda()(x, [5, 3])
+    assert "aten::_cudnn_rnn" in {event.key for event in profile.key_averages()}
+    assert not [warning for warning in recwarn if "contiguous chunk" in str(warning.message)]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyqa_kernels import orthogonalise
+from pyqa_kernels.orthogonalise import reference
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -13,7 +14,7 @@ from pyqa_kernels import orthogonalise
 def test_matches_float64(instruction_set, dtype, seed, shapes):
     torch.manual_seed(seed)
     matrices = [torch.randn(shape) for shape in shapes]
-    exact = orthogonalise(matrices, torch.float64, backend="reference")
+    exact = reference.orthogonalise(matrices, torch.float64)
     plain = orthogonalise(matrices, dtype, backend="reference")
     for ours, truth, stock in zip(orthogonalise(matrices, dtype), exact, plain, strict=True):
         floor = 16 * torch.finfo(dtype).eps * truth.norm()

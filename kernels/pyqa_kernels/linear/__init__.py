@@ -66,8 +66,10 @@ def _numbered(terms: list[Term]) -> tuple[list[Tensor], list[tuple[int, int]]]:
         inputs.append(tensor)
         return len(inputs) - 1
 
-    if not terms:
-        raise ValueError("there must be at least one term")
+    if not isinstance(terms, list) or not terms:
+        raise ValueError("terms must be a tensor, or a list of at least one term")
+    if any(isinstance(term, tuple) and len(term) != 2 for term in terms):
+        raise ValueError("a product must be a pair of tensors")
     pairs = [
         (number(term[0]), number(term[1])) if isinstance(term, tuple) else (number(term), -1)
         for term in terms

@@ -71,4 +71,10 @@ class _Linear(torch.autograd.Function):
         grads = (grad_output.contiguous(), grad_inputs, grad_weight, grad_bias)
         _backward(inputs, ctx.terms, lengths, weight, slopes, *grads)
         of_parameters = (grad_weight, grad_bias if ctx.has_bias else None)
-        return None, None, None, *of_parameters, *(grad_inputs or [None] * len(inputs))
+        return (
+            None,
+            None,
+            None,
+            *of_parameters,
+            *(grad_inputs if wanted else [None for _ in inputs]),
+        )

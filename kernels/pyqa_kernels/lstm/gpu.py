@@ -8,13 +8,16 @@ direction is a forward pass over each row reversed within its length.
 import torch
 from torch import Tensor
 
+from pyqa_kernels.lstm import reference
 from pyqa_kernels.masking import zero_padding
 
 
 def lstm(x: Tensor, lengths: Tensor, weights: list[Tensor]) -> Tensor:
     batch, steps, _ = x.shape
     if batch == 0 or steps == 0:
-        return x.new_zeros(batch, steps, len(weights) // 4 * weights[1].shape[1])
+        return reference.lstm(x, lengths, weights)
+    if x.is_cuda and x.dtype == torch.bfloat16 and not _cudnn_takes_bfloat16(x.device):
+        x = x.float()  # PyTorch would otherwise leave cuDNN for a loop over the steps.
     x = zero_padding(x, lengths)
     output = _forward_in_time(x, weights[:4])
     if len(weights) > 4:
@@ -24,6 +27,11 @@ def lstm(x: Tensor, lengths: Tensor, weights: list[Tensor]) -> Tensor:
         backward = _forward_in_time(x.take_along_dim(mirror, 1), weights[4:])
         output = torch.cat([output, backward.take_along_dim(mirror, 1)], dim=2)
     return zero_padding(output, lengths)
+
+
+def _cudnn_takes_bfloat16(device: torch.device) -> bool:
+    version = torch.backends.cudnn.version() or 0
+    return version >= 91300 and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
 def _forward_in_time(x: Tensor, weights: list[Tensor]) -> Tensor:

@@ -10,7 +10,8 @@ def lstm(x: Tensor, lengths: Tensor, weights: list[Tensor]) -> Tensor:
     """`weights` is (input, recurrent, input bias, recurrent bias) for each direction."""
     x, weights = zero_padding(x, lengths), [weight.to(x.dtype) for weight in weights]
     steps, hidden = x.shape[1], weights[1].shape[1]
-    output = x.new_zeros(len(x), steps, len(weights) // 4, hidden)
+    # Zeros that depend on x, so that even a batch without steps has a gradient.
+    output = x[..., :0].sum(2)[..., None, None].repeat(1, 1, len(weights) // 4, hidden)
     for direction in range(len(weights) // 4):
         input_weight, recurrent_weight, *biases = weights[4 * direction : 4 * direction + 4]
         state = cell = x.new_zeros(len(x), hidden)

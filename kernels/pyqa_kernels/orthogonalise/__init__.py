@@ -19,8 +19,13 @@ def orthogonalise(
     """Each float32 matrix with its singular values moved near 1, computing in `dtype`."""
     if any(matrix.ndim != 2 or matrix.dtype != torch.float32 for matrix in matrices):
         raise ValueError("orthogonalise takes two-dimensional float32 tensors")
-    if not matrices or arguments.choose_backend(backend, matrices[0]) == "reference":
-        return reference.orthogonalise(matrices, dtype)
+    if dtype not in (torch.float32, torch.bfloat16):
+        raise TypeError(f"dtype must be float32 or bfloat16, not {dtype}")
+    if not matrices:
+        return []
+    if arguments.choose_backend(backend, matrices[0]) == "reference":
+        with torch.autocast(matrices[0].device.type, enabled=False):
+            return reference.orthogonalise(matrices, dtype)
     sources = [matrix.contiguous() for matrix in matrices]
     results = [torch.empty_like(source) for source in sources]
     _kernel(sources, arguments.working_dtype(dtype, "native") == torch.bfloat16, results)

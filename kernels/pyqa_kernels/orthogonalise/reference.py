@@ -8,7 +8,7 @@ from torch import Tensor
 
 def orthogonalise(matrices: Sequence[Tensor], dtype: torch.dtype) -> list[Tensor]:
     # Matrices of one shape go together, which saves launches on a GPU.
-    results = {}
+    results: dict[int, Tensor] = {}
     for shape in dict.fromkeys(matrix.shape for matrix in matrices):
         numbers = [number for number, matrix in enumerate(matrices) if matrix.shape == shape]
         x = torch.stack([matrices[number] for number in numbers])
