@@ -52,3 +52,8 @@ def test_every_example_lands_on_one_side(articles, passages, questions, seed):
 def test_one_question_cannot_be_split():
     with pytest.raises(PyqaError, match="--dev"):
         hold_out(make_examples(1, 1, 1), seed=0)
+
+
+def test_a_tiny_article_is_not_enough_to_hold_out():
+    examples = [Example(str(n), "Who?", f"text {n // 5}", (), str(n // 1000)) for n in range(3001)]
+    assert 100 <= len(hold_out(examples, seed=0)[1]) <= 200

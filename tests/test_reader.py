@@ -29,10 +29,14 @@ def pairs(sample):
 class Digits(torch.nn.Module):
     """Takes words with a digit as the answer, and expects none if there are no such words."""
 
+    other_logit = -15
+
     def forward(self, batch, vectors):
         has_digit = batch.words.shapes[batch.passages[batch.passage_of], 2]
         is_real = torch.arange(has_digit.shape[1]) < batch.context_lengths[:, None]
-        logits = torch.where(is_real, 30 * has_digit - 15, -torch.inf)
+        logits = torch.where(
+            is_real, has_digit * (15 - self.other_logit) + self.other_logit, -torch.inf
+        )
         return Logits(logits, logits, torch.zeros(len(logits)))
 
 
@@ -76,6 +80,26 @@ def test_answers_are_distinct_slices_whose_scores_sum_to_at_most_one(reader, doc
     assert sum(scores) <= 1 + 1e-5
 
 
+def test_a_larger_top_k_only_adds_answers(reader, pairs):
+    pairs = [*pairs[::8], ("Who?", "a b " * 500), ("Who?", [pairs[0][1], pairs[9][1]])]
+    most = reader.answer_many(pairs, top_k=10**9, always_answer=True)
+    for top_k in (1, 5, 60):
+        found = reader.answer_many(pairs, top_k, always_answer=True)
+        assert [[a.score for a in answers] for answers in found] == [
+            pytest.approx([a.score for a in answers[:top_k]], rel=1e-3) for answers in most
+        ]
+
+
+def test_equal_places_go_to_the_first(reader, pairs):
+    found = reader.answer_many([(q, [c] * 12) for q, c in pairs], always_answer=True)
+    assert {answers[0].document for answers in found} == {0}
+
+
+def test_many_windows_that_expect_no_answer_do_not_add_up_to_one(digit_reader, monkeypatch):
+    monkeypatch.setattr(Digits, "other_logit", -3)
+    assert digit_reader.answer("When?", ["no year here"] * 100) == []
+
+
 def test_empty_texts_have_no_answer(reader):
     found = reader.answer_many([("Who?", c) for c in ("Ada won.", "", " ", [])], always_answer=True)
     assert [len(answers) for answers in found] == [1, 0, 0, 0]
@@ -115,6 +139,8 @@ def test_abstains_unless_told_to_answer_and_obeys_min_score(digit_reader):
         ((" ", "text"), "empty"),
         (("why " * 1001, "text"), "limit is 1,000"),
         ((None, "text"), "not text"),
+        ({"question": "Who?", "context": "text"}, "a pair"),
+        (("Who?",), "a pair"),
         (("Who?", b"text"), "must be text"),
         (("Who?", [None]), "must be text"),
     ],
@@ -125,7 +151,9 @@ def test_a_bad_pair_is_named_by_position(digit_reader, pair, cause, monkeypatch)
         digit_reader.answer_many([("When?", "1843")] * 3 + [pair])
 
 
-@pytest.mark.parametrize("option", [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}])
+@pytest.mark.parametrize(
+    "option", [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}, {"min_score": None}]
+)
 def test_bad_options_are_refused(digit_reader, option):
     with pytest.raises(PyqaError, match=next(iter(option))):
         digit_reader.answer("When?", "1843", **option)

@@ -13,6 +13,7 @@ import pyqa
 from pyqa.errors import PyqaError
 from pyqa.training import loop
 from pyqa.training.config import TrainConfig
+from pyqa.training.objective import span_loss
 from pyqa.training.optimiser import Optimiser
 from pyqa_kernels import native
 
@@ -98,9 +99,11 @@ def test_runs_on_the_native_ops(train, arch, monkeypatch):
     assert used >= passes | {"best_spans"}
 
 
-def test_stops_on_a_loss_that_is_not_a_number(train):
-    with pytest.raises(PyqaError, match="the loss is nan"):
-        train(learning_rate=1e30)
+def test_stops_on_a_loss_that_is_not_a_number_and_can_run_again(train, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(PyqaError, match="the loss is nan"):
+        patch.setattr(loop, "span_loss", lambda *given: span_loss(*given) * torch.nan)
+        train()
+    assert pyqa.load(train()[0])
 
 
 def test_refuses_bad_data_before_making_the_folder(train, sample, tmp_path):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyqa.data.windows import Windowing
-from pyqa.data.words import find_words, shape_bits, split_words
+from pyqa.data.words import shape_bits, split_words
 from pyqa.errors import PyqaError
 
 tricky = st.text("aZ1.,-' \r\n\u0301\u200d\ufeff🎉北é\ud800")
@@ -14,9 +14,9 @@ tricky = st.text("aZ1.,-' \r\n\u0301\u200d\ufeff🎉北é\ud800")
 def test_words_are_slices_that_leave_out_only_space(text):
     spellings, starts, ends = split_words(text)
     assert [text[start:end] for start, end in zip(starts, ends, strict=True)] == spellings
-    assert spellings == find_words(text)
+
     gaps = (text[end:start] for end, start in zip([0, *ends], [*starts, None], strict=True))
-    assert regex.fullmatch(r"[\s\u200b\ufeff]*", "".join(gaps))
+    assert regex.fullmatch(r"[\s\p{Cf}]*", "".join(gaps))
     assert all(0 <= shape_bits(word) < 64 for word in spellings)
 
 
@@ -26,12 +26,13 @@ def test_words_are_slices_that_leave_out_only_space(text):
         ("It rained (in Oslo), again.", "It rained ( in Oslo ) , again ."),
         ("$1,000.50 in the 1990s, 3.", "$ 1,000.50 in the 1990s , 3 ."),
         ("Rene\u0301 met Ada's", "Rene\u0301 met Ada ' s"),
+        ("co\xadoperate \u200enow", "co\xadoperate now"),
         ("会议在Oslo举行。", "会 议 在 Oslo 举 行 。"),
         ("\ufeffhi👩‍💻🇳🇴", "hi 👩‍💻 🇳🇴"),
     ],
 )
 def test_splits(text, words):
-    assert find_words(text) == words.split()
+    assert split_words(text).spellings == words.split()
 
 
 @given(st.integers(0, 3000), st.integers(1, 400), st.floats(0, 0.99))

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pyqa.data.vocabulary import Vocabulary
-from pyqa.data.words import SHAPE_COUNT, Integers, find_words, shape_bits, split_words
-from pyqa.errors import QuestionError
+from pyqa.data.words import SHAPE_COUNT, Integers, shape_bits, split_questions, split_words
 
-MOST_QUESTION_WORDS = 1000
 _PREFIX_LETTERS = 5
 
 
@@ -41,8 +39,7 @@ class Corpus:
             starts.append(split.starts)
             ends.append(split.ends)
             passage_lengths.append(len(split.spellings))
-        for index, question in enumerate(questions):
-            spellings = _question_words(index, question)
+        for spellings in split_questions(questions):
             words += map(numbering.__getitem__, spellings)
             question_lengths.append(len(spellings))
 
@@ -69,13 +66,3 @@ def _numbered(keys: list[str]) -> Integers:
     """One number per key, equal where the keys are."""
     numbers: dict[str, int] = {}
     return np.fromiter(map(numbers.setdefault, keys, count()), np.int64, len(keys))
-
-
-def _question_words(index: int, question: str) -> list[str]:
-    words = find_words(question)
-    if not words:
-        raise QuestionError(index, "the question is empty")
-    if len(words) > MOST_QUESTION_WORDS:
-        cause = f"the question has {len(words):,} words, and the limit is {MOST_QUESTION_WORDS:,}"
-        raise QuestionError(index, cause)
-    return words

@@ -1,7 +1,7 @@
 """The one form that questions take, whatever file they came from."""
 
 import random
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -64,11 +64,19 @@ def naming_questions(examples: Sequence[Example]) -> Iterator[None]:
         raise PyqaError(f"question {examples[error.index].id!r}: {error.cause}") from None
 
 
+def check_questions(examples: Sequence[Example]) -> None:
+    """Refuses a question that no model reads now, and not after long work on the others."""
+    from pyqa.data.words import split_questions  # Reading files alone does not need NumPy.
+
+    with naming_questions(examples):
+        deque(split_questions(example.question for example in examples), maxlen=0)
+
+
 def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
     """Split into (train, held out), each in the given order.
 
-    Whole articles are held out, so that the score is for unseen text. Where every article is
-    too large a part of the data, whole passages are, and failing that single questions.
+    Whole articles are held out, so that the score is for unseen text. Where the articles are
+    too large or too small for that, whole passages are, and failing that single questions.
     """
     if len(examples) < 2:
         raise PyqaError(
@@ -76,9 +84,12 @@ def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], lis
             "add more, or give a dev file with --dev"
         )
     limit = max(1, min(MAX_HELD_OUT_QUESTIONS, int(MAX_HELD_OUT_SHARE * len(examples))))
+    least = min(MAX_HELD_OUT_QUESTIONS, HELD_OUT_SHARE * len(examples)) / 4
     for unit in ("article", "context", "id"):
         group_of = attrgetter(unit)
-        if chosen := _choose_groups(Counter(map(group_of, examples)), limit, seed):
+        sizes = Counter(map(group_of, examples))
+        chosen = _choose_groups(sizes, limit, seed)
+        if chosen and sum(sizes[group] for group in chosen) >= least:
             return (
                 [example for example in examples if group_of(example) not in chosen],
                 [example for example in examples if group_of(example) in chosen],

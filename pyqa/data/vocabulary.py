@@ -12,6 +12,9 @@ from pyqa.data.words import Integers
 VocabularyKind = Literal["pieces", "words"]
 
 
+_LONGEST_WORD = 200  # The rest of a longer one says nothing more, and is slow to tokenise.
+
+
 class Vocabulary(Protocol):
     kind: VocabularyKind
     size: int
@@ -38,9 +41,7 @@ class PieceVocabulary:
 
     def rows(self, words: list[str]) -> tuple[Integers, Integers]:
         # The tokenizer takes only valid Unicode, and a Python string can hold half a character.
-        valid = [
-            word if word.isascii() else word.encode(errors="replace").decode() for word in words
-        ]
+        valid = [word[:_LONGEST_WORD].encode(errors="replace").decode() for word in words]
         pieces = self._tokenizer.encode(valid, is_pretokenized=True, add_special_tokens=False)
         owners = np.array(pieces.word_ids, np.int64)
         return np.array(pieces.ids, np.int64), np.bincount(owners, minlength=len(words))

@@ -15,7 +15,7 @@ from pyqa.errors import PyqaError
 
 class WordTable(NamedTuple):
     vocabulary: Vocabulary
-    rows: Tensor
+    rows: Tensor  # float16, from -1 to 1
 
 
 def table_from_vectors(path: Path) -> WordTable:
@@ -24,7 +24,7 @@ def table_from_vectors(path: Path) -> WordTable:
     known = torch.from_numpy(vectors)
     spare_shape = WordVocabulary.SPARE_ROWS, known.shape[1]
     spare = torch.randn(spare_shape, generator=torch.Generator().manual_seed(0))
-    rows = torch.cat([known, spare * known[:10_000].abs().mean()])
+    rows = _in_float16(known, spare * known[:10_000].abs().mean())
     return WordTable(WordVocabulary(json.dumps(words)), rows)
 
 
@@ -45,7 +45,13 @@ def table_from_encoder(name: str) -> WordTable:
         raise PyqaError(f"{weights}: {error}") from error
     if len(rows) < vocabulary.size:
         raise PyqaError(f"{name}: has {vocabulary.size} tokens but {len(rows)} embeddings")
-    return WordTable(vocabulary, rows[: vocabulary.size].float())
+    return WordTable(vocabulary, _in_float16(rows[: vocabulary.size].float()))
+
+
+def _in_float16(*parts: Tensor) -> Tensor:
+    """Joins the parts, and overwrites them. Vectors get normalised, so any common scale will do."""
+    largest = max(float(bound.abs()) for part in parts for bound in part.aminmax())
+    return torch.cat([part.div_(largest or 1).half() for part in parts])
 
 
 def _file_of(name: str, file: str) -> Path:

@@ -1,25 +1,31 @@
 """Splitting text into words, numbers and punctuation marks, with their offsets."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from pyqa.errors import QuestionError
+
 Integers = NDArray[np.int64]
 
 # Scripts written without spaces are read a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
+_JOINER = r"\xad\u2060"  # invisible within a word
 _WORD = regex.compile(
     rf"""(
-        [A-Za-z]++(?!\w)  # most words; only quicker than the next line
-      | {_LETTER}++ (?: (?<=\d) [.,] \d {_LETTER}*+ )*+  # a word, or a number such as 1,000.5
-      | (?![\s\u200b\ufeff]) \X  # anything else that is visible, with its accents
+        [A-Za-z]++(?![\w{_JOINER}])  # most words; only quicker than the next line
+      | {_LETTER}++ (?: (?: [{_JOINER}]++ | (?<=\d) [.,] (?=\d) ) {_LETTER}++ )*+  # or 1,000.5
+      | \p{{Regional_Indicator}}{{1,2}}  # a flag; \X would count all the flags before it
+      | (?![\s\p{{Cf}}]) \X  # anything else that is visible, with its accents
     )""",
     regex.VERBOSE | regex.VERSION1,
 )
 
+MOST_QUESTION_WORDS = 1000
 SHAPE_COUNT = 6
 
 
@@ -31,9 +37,15 @@ class Words(NamedTuple):
     ends: Integers
 
 
-def find_words(text: str) -> list[str]:
-    """The spellings that `split_words` gives, without the cost of their offsets."""
-    return _WORD.findall(text)
+def split_questions(questions: Iterable[str]) -> Iterator[list[str]]:
+    """Each question's words, without the cost of their offsets."""
+    for index, words in enumerate(map(_WORD.findall, questions)):
+        if not words:
+            raise QuestionError(index, "the question is empty")
+        if len(words) > MOST_QUESTION_WORDS:
+            limit = f"the limit is {MOST_QUESTION_WORDS:,}"
+            raise QuestionError(index, f"the question has {len(words):,} words, and {limit}")
+        yield words
 
 
 def split_words(text: str) -> Words:

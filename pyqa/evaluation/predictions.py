@@ -1,11 +1,13 @@
 """Making predictions for examples, and the two file formats that hold them."""
 
 import json
-from collections.abc import Mapping, Sequence
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyqa.data.examples import Example, naming_questions
+from pyqa.data.examples import Example, check_questions
 from pyqa.data.files import read_bytes
 from pyqa.data.json_values import JSON_KINDS, field, parse_json
 from pyqa.errors import PyqaError
@@ -15,18 +17,30 @@ if TYPE_CHECKING:  # Scoring a file of predictions must not wait for torch.
     from pyqa.inference.reader import Reader
 
 
+_SECONDS_PER_LINE = 5
+
+
 def predict_examples(
     reader: "Reader", examples: Sequence[Example], always_answer: bool = False
 ) -> dict[str, "Answer | None"]:
     """The best answer by id. The reader never abstains if every example has a gold answer."""
     always_answer = always_answer or all(example.labels for example in examples)
-    pairs = [(example.question, example.context) for example in examples]
-    with naming_questions(examples):
-        results = reader.answer_many(pairs, always_answer=always_answer)
+    check_questions(examples)
+    results = reader.answer_many(_pairs_with_progress(examples), always_answer=always_answer)
     return {
         example.id: answers[0] if answers else None
         for example, answers in zip(examples, results, strict=True)
     }
+
+
+def _pairs_with_progress(examples: Sequence[Example]) -> Iterator[tuple[str, str]]:
+    """The reader takes more pairs when it has answered those so far, so a pause marks progress."""
+    last_line = time.monotonic()
+    for done, example in enumerate(examples):
+        if time.monotonic() - last_line >= _SECONDS_PER_LINE:
+            last_line = time.monotonic()
+            logging.getLogger("pyqa").info("Answered %d of %d questions", done, len(examples))
+        yield example.question, example.context
 
 
 def answer_texts(answers: Mapping[str, "Answer | None"]) -> dict[str, str]:

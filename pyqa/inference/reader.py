@@ -1,7 +1,7 @@
 """From questions and text to answers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -9,15 +9,14 @@ from pyqa.data.corpus import Corpus, Spans
 from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference.answer import Answer
 from pyqa.inference.hardware import Hardware
-from pyqa.inference.ranking import pool_equal_texts, probabilities
-from pyqa.inference.search import Readings, search
+from pyqa.inference.ranking import Ranking
+from pyqa.inference.search import Readings, Search
 from pyqa.models.model import Model
 
 Context = str | Sequence[str]
 _Query = tuple[str, Sequence[str]]
 
 _CHUNK_CHARACTERS = 4_000_000  # Bounds memory, and still finds batches of similar length.
-_SPANS_PER_WINDOW = 20
 
 
 class Reader:
@@ -36,7 +35,7 @@ class Reader:
     ) -> list[Answer]:
         """Up to `top_k` distinct answers, best first, from a text or a list of documents.
 
-        The list is empty when the text more likely than not holds no answer, unless
+        The list is empty when no part of the text is likely to hold an answer, unless
         `always_answer` is set. Answers that score under `min_score` are left out.
         """
         return self.answer_many([(question, context)], top_k, always_answer, min_score)[0]
@@ -51,49 +50,21 @@ class Reader:
         """`answer` for each (question, context), in order, and far faster than one by one."""
         if not isinstance(top_k, Integral) or top_k < 1:
             raise PyqaError(f"top_k must be a whole number from 1, not {top_k!r}")
-        if not 0 <= min_score <= 1:
+        if not isinstance(min_score, Real) or not 0 <= float(min_score) <= 1:
             raise PyqaError(f"min_score must be from 0 to 1, not {min_score!r}")
         results: list[list[Answer]] = []
-        for chunk in _chunks(pairs):
+        for queries in _chunks(pairs):
             try:
-                found = self._answer_chunk(chunk, top_k, always_answer, _SPANS_PER_WINDOW)
+                corpus, readings, question_of, document_of = self._lay_out(queries)
             except QuestionError as error:
                 raise QuestionError(len(results) + error.index, error.cause) from None
-            results += ([a for a in answers if a.score >= min_score] for answers in found)
-        return results
-
-    def _answer_chunk(
-        self, queries: list[_Query], top_k: int, always_answer: bool, spans_per_window: int
-    ) -> list[list[Answer]]:
-        corpus, readings, question_of, document_of = self._lay_out(queries)
-        candidates = search(self.model, self.hardware, corpus, readings, spans_per_window)
-        scores, no_answer = probabilities(candidates, question_of, len(queries))
-        counts = np.isfinite(candidates.log_odds).sum(1)
-        spans = (array.tolist() for array in (candidates.starts, candidates.ends, scores))
-        windows = [
-            (document, starts[:count], ends[:count], window_scores[:count])
-            for document, count, starts, ends, window_scores in zip(
-                document_of.tolist(), counts.tolist(), *spans, strict=True
-            )
-        ]
-        bounds = np.searchsorted(question_of, np.arange(len(queries) + 1)).tolist()
-
-        results, unfinished = [], []
-        for index, (_, documents) in enumerate(queries):
-            own = slice(bounds[index], bounds[index + 1])
-            abstains = no_answer[index] > 0.5 and not always_answer
-            answers = [] if abstains else pool_equal_texts(documents, windows[own], top_k)
-            if 0 < len(answers) < top_k and counts[own].max() == spans_per_window:
-                unfinished.append(index)
-            results.append(answers)
-        if unfinished:  # Too few distinct texts so far, and there are more spans to look at.
-            again = [queries[index] for index in unfinished]
-            most = self.model.config.window_words * self.model.config.max_answer_words + 1
-            wider = min(max(4 * spans_per_window, 2 * top_k), most)
-            for index, answers in zip(
-                unfinished, self._answer_chunk(again, top_k, True, wider), strict=True
-            ):
-                results[index] = answers
+            search = Search(self.model, self.hardware, corpus, readings)
+            ranking = Ranking(search, question_of, document_of, len(queries))
+            for index, (_, documents) in enumerate(queries):
+                answers = always_answer or ranking.has_answer(index)
+                results.append(
+                    ranking.answers(index, documents, top_k, min_score) if answers else []
+                )
         return results
 
     def _lay_out(self, queries: list[_Query]) -> tuple[Corpus, Readings, np.ndarray, np.ndarray]:
@@ -123,7 +94,10 @@ class Reader:
 def _chunks(pairs: Iterable[tuple[str, Context]]) -> Iterator[list[_Query]]:
     chunk: list[_Query] = []
     characters = 0
-    for index, (question, context) in enumerate(pairs):
+    for index, pair in enumerate(pairs):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise QuestionError(index, "expected a pair of a question and its context")
+        question, context = pair
         documents = [context] if isinstance(context, str) else context
         if not isinstance(question, str):
             raise QuestionError(index, f"the question is {type(question).__name__}, not text")

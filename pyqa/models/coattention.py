@@ -18,6 +18,8 @@ class Coattention(nn.Module):
         self.encoder = LSTM(config.word_width, d)
         self.sentinels = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, d)))
         self.question_projection = Linear(d, d, activation="tanh")
+        # Starting near the identity, a word already attends to its own kind in the other text.
+        nn.init.eye_(self.question_projection.weight)
         self.fusion = LSTM(3 * d, d, bidirectional=True)
         self.end_lstm = LSTM(2 * d, d)
         self.start_pointers = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, 2 * d)))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import safetensors.torch
+import torch
 from pydantic import ValidationError
 
 from pyqa.data.files import decode, read_bytes
@@ -37,7 +38,8 @@ def load_model(folder: Path) -> Model:
     except (OSError, safetensors.SafetensorError) as error:
         raise PyqaError(f"{folder / WEIGHTS}: the file is missing or damaged ({error})") from error
     try:
-        model = Model(config, vocabulary)
+        with torch.random.fork_rng(devices=[]):  # The caller's random numbers stay as they were.
+            model = Model(config, vocabulary)
         model.load_state_dict(weights)
     except (PyqaError, RuntimeError) as error:
         cause = str(error).strip().splitlines()[-1].strip()

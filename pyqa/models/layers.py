@@ -46,11 +46,10 @@ class WordVectors(nn.Module):
     def __init__(self, rows: int, width: int) -> None:
         super().__init__()
         self.register_buffer("table", torch.empty(rows, width, dtype=torch.float16))
-        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("mean", torch.zeros(width, dtype=torch.float32))
 
     def fit(self, table: Tensor, training_words: DistinctWords) -> None:
-        # Vectors are normalised anyway, and this scale keeps any table within float16's range.
-        self.table.copy_(table / table.abs().max().clamp(min=1e-30))
+        self.table = table
         self.mean.copy_(self._uncentred(training_words).mean(0))
 
     def forward(self, words: DistinctWords) -> Tensor:

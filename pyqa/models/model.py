@@ -24,7 +24,7 @@ class Model(nn.Module):
         self.config, self.vocabulary = config, vocabulary
         self.windowing = Windowing(config.window_words, config.overlap_words)
         self.words = WordVectors(vocabulary.size, config.word_width)
-        self.network = NETWORKS[config.arch](config)
+        self.network = NETWORKS[config.arch](config).float()
 
     def forward(self, batch: Batch) -> Logits:
         return self.network(batch, self.words(batch.words))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from pyqa.models.config import Architecture, Dropout, Width
 
@@ -18,9 +18,9 @@ class TrainConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     arch: Architecture = "fast"
-    epochs: PositiveFloat = 3
+    epochs: float = Field(default=3, gt=0, le=100_000)
     batch_size: PositiveInt = 64
-    learning_rate: PositiveFloat = 0.015
+    learning_rate: float = Field(default=0.015, gt=0, le=10)
     width: Width = 128
     dropout: Dropout = 0.1
     seed: int = Field(default=0, ge=0, lt=2**63)

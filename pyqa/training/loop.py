@@ -2,15 +2,15 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from pyqa.data.batch import describe_words, make_batch, on
-from pyqa.data.corpus import Corpus
-from pyqa.data.examples import Example, naming_questions
+from pyqa.data.examples import Example, check_questions
 from pyqa.data.word_table import WordTable, table_from_encoder, table_from_vectors
 from pyqa.errors import PyqaError
 from pyqa.evaluation.metrics import score_examples
@@ -18,7 +18,7 @@ from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.inference.hardware import choose_hardware
 from pyqa.inference.reader import Reader
 from pyqa.models.config import ModelConfig
-from pyqa.models.folder import save_model
+from pyqa.models.folder import CONFIG, VOCABULARY, WEIGHTS, save_model
 from pyqa.models.model import Model
 from pyqa.output_file import check_empty_folder, write_output
 from pyqa.training.config import TrainConfig
@@ -28,6 +28,8 @@ from pyqa.training.progress import monitoring
 from pyqa.training.rows import NO_ANSWER, Labelled, locate_answers, make_rows, shuffle_into_batches
 
 log = logging.getLogger("pyqa")
+
+SETTINGS, METRICS = "training.json", "metrics.jsonl"
 
 
 def train(
@@ -44,8 +46,7 @@ def train(
         if config.vectors
         else table_from_encoder(config.word_table)
     )
-    with naming_questions(dev_examples):  # Better refused now than after an epoch.
-        Corpus((example.question for example in dev_examples), (), table.vocabulary)
+    check_questions(dev_examples)
     labelled = locate_answers(examples, table.vocabulary)
     model = _new_model(config, table, labelled).to(hardware.device)
     rows = make_rows(labelled, model.windowing, random)
@@ -54,10 +55,8 @@ def train(
     optimiser = Optimiser(model, config.learning_rate, total_steps, hardware.dtype)
 
     log.info("Training %s on %d questions, on %s", config.arch, len(examples), hardware)
-    out.mkdir(parents=True, exist_ok=True)
-    write_output(out / "training.json", config.model_dump_json(indent=2) + "\n")
     best = {"f1": -1.0}
-    with monitoring(out / "metrics.jsonl", total_steps) as monitor:
+    with _run_folder(out, config), monitoring(out / METRICS, total_steps) as monitor:
         for epoch, done in enumerate(range(0, total_steps, steps_per_epoch), start=1):
             model.train()
             batches = shuffle_into_batches(rows.windows, config.batch_size, random)
@@ -79,6 +78,20 @@ def train(
                 best = scores
                 save_model(model, out)
     return best
+
+
+@contextmanager
+def _run_folder(out: Path, config: TrainConfig) -> Iterator[None]:
+    """A run that stops before it has a model leaves the folder empty, ready for another try."""
+    out.mkdir(parents=True, exist_ok=True)
+    write_output(out / SETTINGS, config.model_dump_json(indent=2) + "\n")
+    try:
+        yield
+    except BaseException:
+        if not (out / CONFIG).exists():
+            for name in (SETTINGS, METRICS, VOCABULARY, WEIGHTS):
+                (out / name).unlink(missing_ok=True)
+        raise
 
 
 def _new_model(config: TrainConfig, table: WordTable, labelled: Labelled) -> Model:

@@ -26,12 +26,13 @@ class Monitor:
         self._bar, self._metrics_file, self._total_steps = bar, metrics_file, total_steps
         self._task = bar.add_task("starting", total=total_steps)
         self._started = self._last_line = time.perf_counter()
-        self._steps = self._questions = 0
+        self._steps = self._windows = 0
         self._losses: list[Tensor] = []
 
-    def step(self, epoch: int, loss: Tensor, questions: int, ends_epoch: bool) -> None:
+    def step(self, epoch: int, loss: Tensor, windows: int, ends_epoch: bool) -> None:
         self._steps += 1
-        self._questions += questions
+        self._windows += windows
+        self._bar.advance(self._task)
         self._losses.append(loss.detach())
         if ends_epoch or len(self._losses) == _STEPS_PER_UPDATE:
             self._update(epoch)
@@ -51,9 +52,9 @@ class Monitor:
         now = time.perf_counter()
         elapsed = now - self._started
         left = timedelta(seconds=round(elapsed * (self._total_steps / self._steps - 1)))
-        speed = self._questions / elapsed
-        status = f"epoch {epoch}  loss {loss:.3f}  {speed:,.0f} questions/s  {left} left"
-        self._bar.update(self._task, completed=self._steps, description=status)
+        speed = self._windows / elapsed
+        status = f"epoch {epoch}  loss {loss:.3f}  {speed:,.0f} windows/s  {left} left"
+        self._bar.update(self._task, description=status)
         if self._bar.disable and now - self._last_line >= _SECONDS_PER_LINE:
             self._last_line = now
             log.info("%3.0f%%  %s", 100 * self._steps / self._total_steps, status)

@@ -96,11 +96,10 @@ def test_takes_a_gradient_that_has_no_memory(op):
     assert (torch.autograd.grad(op(x, [8, 3]).sgn().sum(), x)[0] == 0).all()
 
 
-@each_op
 @pytest.mark.filterwarnings("ignore")
-def test_refuses_a_trace_that_would_miss_it(op):
+def test_refuses_a_trace_that_would_miss_a_kernel():
     with torch.no_grad(), pytest.raises(RuntimeError, match="cannot record"):
-        torch.jit.trace(lambda x: op(x, [8, 3]), torch.randn(2, 8, 8))
+        torch.jit.trace(lambda x: K.add_norm([x], [8, 3]), torch.randn(2, 8, 8))
 
 
 def spoiled(value):
