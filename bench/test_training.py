@@ -21,7 +21,7 @@ AVX2_ONLY = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
-EPOCHS_FOR_75_F1 = 0.6
+EPOCHS_FOR_75_F1 = 0.65
 
 
 @functools.cache

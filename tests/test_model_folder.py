@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -7,7 +8,11 @@ import torch
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.models.folder import save_model
+from pyqa.inference.hardware import choose_hardware
+from pyqa.inference.reader import Reader
+from pyqa.models.folder import load_model, save_model
+
+SAVED = Path(__file__).with_name("saved")
 
 
 def test_answers_alike_after_saving_and_loading(model_folder, sample, tmp_path):
@@ -64,3 +69,11 @@ def test_weights_that_are_not_numbers_give_an_error_and_no_answer(copy):
 def test_a_device_that_is_not_there_is_refused(model_folder):
     with pytest.raises(PyqaError, match="choose from cpu"):
         pyqa.load(model_folder, device="cuda:99")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("format-*")))
+def test_models_of_every_format_keep_their_answers(name):
+    case = json.loads((SAVED / "answers.json").read_text())
+    reader = Reader(load_model(SAVED / name), choose_hardware("cpu", "float32"))
+    answers = reader.answer(case["question"], case["context"], top_k=3, always_answer=True)
+    assert {a.text: a.score for a in answers} == pytest.approx(case["answers"][name], rel=1e-3)
