@@ -83,8 +83,7 @@ PYQA_INLINE void stage_row(Target* target, const Source* source, Index width) {
   if constexpr (std::is_same_v<Target, Source>) {
     constexpr Index step = sizeof(Floats) / sizeof(Target);
     for (; done + step <= width; done += step) {
-      store(reinterpret_cast<float*>(target + done),
-            load(reinterpret_cast<const float*>(source + done)));
+      std::memcpy(target + done, source + done, sizeof(Floats));
     }
   }
   for_vectors(width - done, [&](Index at, Index count) {
