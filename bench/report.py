@@ -48,6 +48,10 @@ def _duration(seconds):
             return f"{seconds * scale:.3g} {unit}"
 
 
+def _goes_backward(row):
+    return "backward" in row["case"] or row["op"] == "train"
+
+
 def draw(results, path):
     """One line per op, with a dot for each of its cases."""
     from matplotlib.figure import Figure
@@ -56,7 +60,7 @@ def draw(results, path):
     figure = Figure(figsize=(8, 1.3 + 0.42 * len(ops)), layout="constrained")
     axes = figure.subplots()
     for label, marker, shift in (("forward", "o", -0.13), ("forward and backward", "D", 0.13)):
-        rows = [row for row in results["rows"] if ("backward" in row["case"]) == (shift > 0)]
+        rows = [row for row in results["rows"] if _goes_backward(row) == (shift > 0)]
         heights = [ops.index(row["op"]) + shift for row in rows]
         axes.scatter(list(map(ratio, rows)), heights, 18, marker=marker, alpha=0.7, label=label)
     axes.axvline(1, color="black", linewidth=1)
