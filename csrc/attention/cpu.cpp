@@ -25,11 +25,8 @@ struct Attention {
     require(scale > 0, "scale", "must be positive");
   }
 
-  // A row's numbers of queries and keys. Both are zero if either is.
-  std::pair<Index, Index> sizes(Index row) const {
-    const Index n = askers.lengths[row], m = targets.lengths[row];
-    return {m ? n : 0, n ? m : 0};
-  }
+  Index query_count(Index row) const { return askers.length_beside(targets, row); }
+  Index key_count(Index row) const { return targets.length_beside(askers, row); }
 
   // Too few rows to occupy the threads are each split into parts of about `grain` queries or more.
   Index parts(int threads, Index grain) const {
@@ -77,7 +74,7 @@ template <class T>
 void forward_row(const Attention<T>& attention, Index row, Index part, Index parts,
                  Rows<T> output) {
   const FlushDenormals flush;
-  const Index n = attention.sizes(row).first, m = attention.sizes(row).second;
+  const Index n = attention.query_count(row), m = attention.key_count(row);
   const Index width = attention.width, start = n * part / parts, end = n * (part + 1) / parts;
   if (part == 0) zero_rows(output, n, attention.askers.steps);
   if (start == end) return;
@@ -102,7 +99,7 @@ void backward_row(const Attention<T>& attention, const Gradients<T>& grad, Index
                   Index parts, const InTurn& in_turn) {
   const FlushDenormals flush;
   const Sequences &askers = attention.askers, &targets = attention.targets;
-  const Index n = attention.sizes(row).first, m = attention.sizes(row).second;
+  const Index n = attention.query_count(row), m = attention.key_count(row);
   const Index start = n * part / parts, end = n * (part + 1) / parts, most = backward_block(m);
   const Index width = attention.width, key_width = attention.key_width;
   const Rows<T> grad_queries = askers.of(row, grad.queries);

@@ -59,8 +59,8 @@ struct Coattention {
 template <class T>
 struct Example {
   Example(const Coattention<T>& all, Index row)
-      : n(all.questions.lengths[row] ? all.contexts.lengths[row] : 0),
-        m(n ? all.questions.lengths[row] : 0),
+      : n(all.contexts.length_beside(all.questions, row)),
+        m(all.questions.length_beside(all.contexts, row)),
         context(all.context.of(row, all.contexts)),
         question(all.question.of(row, all.questions)),
         summaries(all.questions.of(row, all.summaries)),

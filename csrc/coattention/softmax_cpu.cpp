@@ -17,15 +17,14 @@ void write_padded(Rows<T> target, Index steps, Rows<float> source, Index n, Inde
   zero_rows(target, n, steps);
 }
 
-// Calls run(row, n, m) with each row's lengths, which are both zero if either is.
+// Calls run(row, n, m) with each row's lengths.
 template <class Run>
 void for_rows(int threads, const Sequences& contexts, In question_lengths, Index width,
               const Run& run) {
   const Sequences questions(question_lengths, "question_lengths", contexts.batch, width);
   parallel_for(contexts.batch, threads, [&](Index row) {
     const FlushDenormals flush;
-    const Index n = contexts.lengths[row], m = questions.lengths[row];
-    run(row, m ? n : 0, n ? m : 0);
+    run(row, contexts.length_beside(questions, row), questions.length_beside(contexts, row));
   });
 }
 

@@ -37,6 +37,11 @@ struct Sequences {
     return rows.from(sequence * steps);
   }
 
+  // A row that is empty on either side of an attention is empty on both.
+  Index length_beside(const Sequences& other, Index sequence) const {
+    return other.lengths[sequence] > 0 ? lengths[sequence] : 0;
+  }
+
   const Index batch, steps;
   const std::vector<Index> lengths;
 };
