@@ -34,6 +34,10 @@ pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/common/array.cpp cs
 # Add instruction sets from the lowest up. The linker keeps the first copy of a shared inline
 # function, so that no set can end up calling code built for a higher one.
 file(GLOB cpu_sources CONFIGURE_DEPENDS csrc/*/*cpu.cpp)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # This pass keeps the int8 product's sums twice, as floats and as integers, and so spills them.
+  set_source_files_properties(csrc/common/multiply_cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-pre)
+endif()
 function(add_instruction_set name)
   add_library(${name} OBJECT ${cpu_sources})
   target_compile_definitions(${name} PRIVATE PYQA_ISA=${name})
@@ -47,7 +51,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   add_instruction_set(avx2 ${avx2})
   add_instruction_set(avx512 ${avx512})
-  add_instruction_set(avx512_bf16 ${avx512} -mavx512bf16)
+  add_instruction_set(avx512_bf16 ${avx512} -mavx512bf16 -mavx512vnni)
 endif()
 
 if(PYQA_CUDA)

@@ -83,7 +83,8 @@ std::vector<std::pair<const char*, const CpuOps*>> usable_instruction_sets() {
     return sets;
   }
   sets.emplace_back("avx512", &avx512::ops);
-  if (__builtin_cpu_supports("avx512bf16")) sets.emplace_back("avx512_bf16", &avx512_bf16::ops);
+  if (!__builtin_cpu_supports("avx512bf16") || !__builtin_cpu_supports("avx512vnni")) return sets;
+  sets.emplace_back("avx512_bf16", &avx512_bf16::ops);
 #endif
   return sets;
 }

@@ -21,6 +21,7 @@ struct BFloat16 {
 template <class T>
 constexpr DType dtype_of = std::is_same_v<T, float>          ? DType::float32
                            : std::is_same_v<T, BFloat16>     ? DType::bfloat16
+                           : std::is_same_v<T, std::int32_t> ? DType::int32
                            : std::is_same_v<T, std::int64_t> ? DType::int64
                                                              : DType::other;
 

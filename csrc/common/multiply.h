@@ -1,6 +1,7 @@
 // The matrix product inside the fused ops, for operands that fit in a core's caches.
 #pragma once
 
+#include "common/int8.h"
 #include "common/lookahead.h"
 #include "common/pack.h"
 
@@ -21,6 +22,10 @@ void multiply(Left left, const Right<T>& right, ProductSize size, Rows<float> re
 template <class T>
 void multiply_into(Left left, const Right<T>& right, ProductSize size, Rows<T> result,
                    Rows<float> initial = {});
+
+// The first form, for operands laid out as common/int8.h describes.
+void multiply_int8(Left left, Rows<float> strips, ProductSize size, Rows<float> result,
+                   Rows<float> initial, Lookahead* lookahead);
 
 // A sum of products left^T * right, such as a weight's gradient over blocks of tokens.
 template <class T>

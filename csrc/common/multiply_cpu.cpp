@@ -27,6 +27,8 @@ constexpr int vectors_for(Index rows) {
 
 template <class T>
 PYQA_INLINE Floats multiply_add(Floats left, Floats right, Floats sum) {
+  if constexpr (std::is_same_v<T, Int8>)
+    return (Floats)dot_bytes((Ints)left, (Ints)right, (Ints)sum);
 #ifdef __AVX512BF16__
   if constexpr (std::is_same_v<T, BFloat16>) {
     return _mm512_dpbf16_ps(sum, (__m512bh)left, (__m512bh)right);
@@ -59,15 +61,23 @@ void multiply_tile(const TileProduct<T>& product, Index first_row, Index first_v
   const float* left = product.left.units + first_row * row_stride;
   const float* right = product.strips[first_vector];
 
+  constexpr bool is_int8 = std::is_same_v<T, Int8>;
   Floats sums[rows][vectors] = {};
-  if (product.initial.data) {
-    const Rows<float> initial = product.initial.from(first_row, first_vector * lanes);
+  const auto each_sum = [&](const auto& visit) PYQA_INLINE_LAMBDA {
     PYQA_UNROLL
     for (int row = 0; row < rows; ++row) {
       PYQA_UNROLL
-      for (int at = 0; at < vectors; ++at) sums[row][at] = load(initial[row] + at * lanes);
+      for (int at = 0; at < vectors; ++at) visit(sums[row][at], row, at);
     }
-  }
+  };
+  const auto with_initial = [&]() PYQA_INLINE_LAMBDA {
+    if (!product.initial.data) return;
+    const Rows<float> initial = product.initial.from(first_row, first_vector * lanes);
+    each_sum([&](Floats& sum, int row, int at) PYQA_INLINE_LAMBDA {
+      sum = is_int8 ? sum + load(initial[row] + at * lanes) : load(initial[row] + at * lanes);
+    });
+  };
+  if constexpr (!is_int8) with_initial();
   for (Index remaining = units_in<T>(product.size.depth); remaining > 0; --remaining) {
     Floats columns[vectors];
     PYQA_UNROLL
@@ -83,19 +93,25 @@ void multiply_tile(const TileProduct<T>& product, Index first_row, Index first_v
     left += unit_stride;
     right += lanes;
   }
+  if constexpr (is_int8) {
+    each_sum([&](Floats& sum, int row, int at) PYQA_INLINE_LAMBDA {
+      const float *of_row = left + row * row_stride, *of_column = right + at * strip_stride;
+      sum = __builtin_convertvector((Ints)sum, Floats) * of_row[0];
+      sum = (sum + load(of_column + lanes) * of_row[1]) * load(of_column);
+    });
+    with_initial();
+  }
   const auto write = [&](auto whole, Index in_last_vector) PYQA_INLINE_LAMBDA {
     const auto result = whole.from(first_row, first_vector * lanes);
-    PYQA_UNROLL
-    for (int row = 0; row < rows; ++row) {
-      PYQA_UNROLL
-      for (int at = 0; at < vectors; ++at) {
-        store(result[row] + at * lanes, sums[row][at], at + 1 < vectors ? lanes : in_last_vector);
-      }
-    }
+    each_sum([&](Floats sum, int row, int at) PYQA_INLINE_LAMBDA {
+      store(result[row] + at * lanes, sum, at + 1 < vectors ? lanes : in_last_vector);
+    });
   };
   if (product.in_vectors.data) return write(product.in_vectors, lanes);
-  write(product.exactly,
-        std::min(lanes, product.size.columns - (first_vector + vectors - 1) * lanes));
+  if constexpr (!is_int8) {
+    write(product.exactly,
+          std::min(lanes, product.size.columns - (first_vector + vectors - 1) * lanes));
+  }
 }
 
 template <class T>
@@ -145,6 +161,12 @@ template <class T>
 void multiply_into(Left left, const Right<T>& right, ProductSize size, Rows<T> result,
                    Rows<float> initial) {
   multiply_tiles<T>({left, right.strips(), size, initial, {}, result}, nullptr);
+}
+
+void multiply_int8(Left left, Rows<float> strips, ProductSize size, Rows<float> result,
+                   Rows<float> initial, Lookahead* lookahead) {
+  size.depth = round_up(size.depth, int8_group);
+  multiply_tiles<Int8>({left, strips, size, initial, result, {}}, lookahead);
 }
 
 #define PYQA_INSTANTIATE(T)                                                            \

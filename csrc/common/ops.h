@@ -28,10 +28,10 @@ using lstm_backward = void(int threads, In x, In lengths, InList weights, Index 
                            In slopes, In grad_output, OutList grad_x, OutList grad_weights);
 
 using attention_forward = void(int threads, In queries, In keys, In values, In query_lengths,
-                               In key_lengths, float scale, Out output);
+                               In key_lengths, Index heads, float scale, Out output);
 using attention_backward = void(int threads, In queries, In keys, In values, In query_lengths,
-                                In key_lengths, float scale, In grad_output, Out grad_queries,
-                                Out grad_keys, Out grad_values);
+                                In key_lengths, Index heads, float scale, In grad_output,
+                                Out grad_queries, Out grad_keys, Out grad_values);
 
 using coattention_softmax_forward = void(int threads, In affinity, In context_lengths,
                                          In question_lengths, Out over_question, Out over_context);

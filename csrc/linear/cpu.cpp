@@ -1,7 +1,7 @@
 // activation(weight * [term; term; ...] + bias), a block of tokens at a time, so that neither the
 // joined terms nor the products between inputs ever reach main memory.
-#include "common/multiply.h"
 #include "common/ops.h"
+#include "common/projection.h"
 #include "common/tokens.h"
 #include "linear/activation.h"
 
@@ -28,10 +28,9 @@ const Array& first_of(InList inputs) {
 
 template <class T>
 struct Linear {
-  Linear(InList arrays, const std::vector<Index>& numbers, In lengths, In weight_array)
-      : batch(arrays.front().shape[0]),
-        steps(arrays.front().shape[1]),
-        outputs(weight_array.shape[0]) {
+  Linear(InList arrays, const std::vector<Index>& numbers, In lengths, In weight_array,
+         Index outputs)
+      : batch(arrays.front().shape[0]), steps(arrays.front().shape[1]), outputs(outputs) {
     for (const Array& array : arrays) inputs.push_back(checked(array, "input", array.shape[2]));
     const Index count = inputs.size();
     uses.resize(count);
@@ -48,7 +47,7 @@ struct Linear {
       width += term_width;
     }
     for (const auto& of_input : uses) require(!of_input.empty(), "terms", "must use every input");
-    weight = {weight_array.checked<float>("weight", {outputs, width}), width};
+    weight = Weight(weight_array, "weight", 1, outputs, width);
     tokens.emplace(lengths, batch, steps);
   }
 
@@ -101,7 +100,7 @@ struct Linear {
   std::vector<Rows<T>> inputs;
   std::vector<Term> terms;
   std::vector<std::vector<Use>> uses;  // by input
-  Rows<float> weight;
+  Weight weight;
   std::optional<Tokens> tokens;
 };
 
@@ -115,8 +114,7 @@ void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
                    Activation activation, Rows<T> output, Rows<T> slopes) {
   const FlushDenormals flush;
   const Index width = linear.width, outputs = linear.outputs;
-  Right<T> weight(width, outputs);
-  weight.pack_transposed(linear.weight, outputs, width);
+  const Projection<T> project(linear.weight, forward_block);
   const Tile<T> joined(forward_block, width);
   const Tile<float> results(forward_block, outputs), staged_bias(1, outputs);
   if (bias) stage_row(staged_bias[0], bias, outputs);
@@ -130,8 +128,7 @@ void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
       if (slopes.data) lookahead.add(slopes[row], outputs);
       if (next < rows.size) look_at(lookahead, linear.inputs, rows[next]);
     }
-    multiply<T>(joined, weight, {size, outputs, width}, results,
-                {bias ? staged_bias.data : nullptr, 0}, &lookahead);
+    project(joined, size, results, {bias ? staged_bias.data : nullptr, 0}, &lookahead);
     for (Index at = 0; at < size; ++at) {
       const Index row = rows[first + at];
       activate_row(activation, results[at], outputs, output[row],
@@ -153,7 +150,7 @@ void backward_share(const Linear<T>& linear, const Gradients<T>& grad, Index sha
   const FlushDenormals flush;
   const Index width = linear.width, outputs = linear.outputs, input_count = grad.inputs.size();
   Right<T> weight(outputs, width);
-  if (input_count) weight.pack(linear.weight, outputs, width);
+  if (input_count) weight.pack(linear.weight.floats(), outputs, width);
   const Tile<T> joined(backward_block, width), grad_results(backward_block, outputs);
   const Tile<float> grad_joined(backward_block, width), row_sum(1, width), grad_bias(1, outputs);
   ProductSum<T> grad_weight(outputs, width, backward_block);
@@ -196,7 +193,7 @@ void linear_forward(int threads, InList inputs, const std::vector<Index>& terms,
                     OptionalOut slopes) {
   with_element_type(first_of(inputs).dtype, [&](auto element) {
     using T = decltype(element);
-    const Linear<T> linear(inputs, terms, lengths, weight);
+    const Linear<T> linear(inputs, terms, lengths, weight, output.shape[2]);
     const Index outputs = linear.outputs, shares = linear.shares(threads);
     const Activation activation = activation_named(activation_name);
     const float* bias_row = bias ? bias->checked<float>("bias", {outputs}) : nullptr;
@@ -215,7 +212,7 @@ void linear_backward(int threads, InList inputs, const std::vector<Index>& terms
                      Out grad_weight, Out grad_bias) {
   with_element_type(first_of(inputs).dtype, [&](auto element) {
     using T = decltype(element);
-    const Linear<T> linear(inputs, terms, lengths, weight);
+    const Linear<T> linear(inputs, terms, lengths, weight, grad_output.shape[2]);
     const Index outputs = linear.outputs, shares = linear.shares(threads);
     Gradients<T> grad{
         slopes ? linear.checked(*slopes, "slopes", outputs) : Rows<T>{},

@@ -54,8 +54,8 @@ void run_share(const LstmProblem<T>& lstm, const Gradients<T>& grad, Index direc
   Right<T> input_weight(gate_width, width), recurrent_weight(gate_width, hidden);
   for (Index gate = 0; gate < gate_count; ++gate) {
     const Index row = gate * hidden, depth = gate * padded(hidden);
-    if (wants_x) input_weight.pack_below(weights.input.from(row), hidden, width, depth);
-    recurrent_weight.pack_below(weights.recurrent.from(row), hidden, hidden, depth);
+    if (wants_x) input_weight.pack_below(weights.input.floats().from(row), hidden, width, depth);
+    recurrent_weight.pack_below(weights.recurrent.floats().from(row), hidden, hidden, depth);
   }
 
   // A token's input and previous state stand side by side, for one product with its gates.
@@ -109,8 +109,8 @@ void run_share(const LstmProblem<T>& lstm, const Gradients<T>& grad, Index direc
     for (Index gate = 0; gate < gate_count; ++gate) {
       const Index row = gate * hidden, own = gate * padded(hidden);
       const Rows<float> bias = grad_bias.from(0, own), sum = grad_weight.sum().from(own);
-      merge_rows(share, total.input.from(row), sum, hidden, width);
-      merge_rows(share, total.recurrent.from(row), sum.from(0, width), hidden, hidden);
+      merge_rows(share, total.input.floats().from(row), sum, hidden, width);
+      merge_rows(share, total.recurrent.floats().from(row), sum.from(0, width), hidden, hidden);
       merge_rows(share, {total.input_bias + row}, bias, 1, hidden);
       merge_rows(share, {total.recurrent_bias + row}, bias, 1, hidden);
     }

@@ -1,5 +1,4 @@
 #include "common/activations.h"
-#include "common/multiply.h"
 #include "lstm/problem.h"
 
 namespace pyqa::PYQA_ISA {
@@ -44,12 +43,11 @@ void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, 
   lstm.zero_padding(output, hidden, schedule);
 
   const LstmWeights& weights = lstm.weights[direction];
-  Right<T> input_weight(width, gate_width), recurrent_weight(hidden, gate_width);
+  const Projection<T> project_inputs(weights.input, chunk_tokens);
+  const Projection<T> project_states(weights.recurrent, Schedule::most_in_group);
   const Tile<float> bias(1, gate_width);
   for (Index gate = 0; gate < gate_count; ++gate) {
     const Index row = gate * hidden, column = gate * padded(hidden);
-    input_weight.pack_transposed(weights.input.from(row), hidden, width, column);
-    recurrent_weight.pack_transposed(weights.recurrent.from(row), hidden, hidden, column);
     stage_row(bias[0] + column, weights.input_bias + row, hidden);
     add_row(bias[0] + column, weights.recurrent_bias + row, hidden);
   }
@@ -66,16 +64,14 @@ void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, 
       if (slopes.data) lookahead.add(slopes[token], slope_count * padded(hidden));
       if (next < schedule.tokens()) lookahead.add(lstm.x[schedule.rows[next]], width);
     }
-    multiply<T>(inputs, input_weight, {chunk.size, gate_width, width}, gates, {bias.data, 0},
-                &lookahead);
+    project_inputs(inputs, chunk.size, gates, {bias.data, 0}, &lookahead);
 
     for (const Step* step = chunk.first; step <= chunk.last; ++step) {
       const Rows<float> step_gates = gates.from(step->first_token - chunk.first_token);
       if (step->starts_group) {
         zero_rows(cells, 0, step->size);
       } else {
-        multiply<T>(states, recurrent_weight, {step->size, gate_width, hidden}, step_gates,
-                    step_gates);
+        project_states(states, step->size, step_gates, step_gates);
       }
       for (Index at = 0; at < step->size; ++at) {
         const Index token = step->first_token + at;

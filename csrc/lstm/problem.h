@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/ops.h"
+#include "common/projection.h"
 #include "lstm/schedule.h"
 
 namespace pyqa::PYQA_ISA {
@@ -17,7 +18,7 @@ constexpr Index gate_count = 4;
 constexpr Index slope_count = 6;
 
 struct LstmWeights {
-  Rows<float> input, recurrent;
+  Weight input, recurrent;
   float *input_bias, *recurrent_bias;
 };
 
@@ -28,7 +29,7 @@ struct LstmProblem {
         steps(x.shape[1]),
         width(x.shape[2]),
         directions(weights.size() / 4),
-        hidden(weights.size() > 1 ? weights[1].shape[1] : 0),
+        hidden(weights.size() > 2 ? weights[2].shape[0] / gate_count : 0),
         shares(shares),
         lengths(lengths.checked_integers("lengths", batch, steps)),
         x(checked_rows<T>(x, "x", batch, steps, width)),
@@ -44,8 +45,8 @@ struct LstmProblem {
     std::vector<LstmWeights> checked;
     const Index gates = gate_count * hidden;
     for (const Array* at = arrays.data(); at != arrays.data() + arrays.size(); at += 4) {
-      checked.push_back({{at[0].checked<float>("weight_ih", {gates, width}), width},
-                         {at[1].checked<float>("weight_hh", {gates, hidden}), hidden},
+      checked.push_back({{at[0], "weight_ih", gate_count, hidden, width},
+                         {at[1], "weight_hh", gate_count, hidden, hidden},
                          at[2].checked<float>("bias_ih", {gates}),
                          at[3].checked<float>("bias_hh", {gates})});
     }

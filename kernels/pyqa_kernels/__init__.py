@@ -2,6 +2,7 @@
 
 from pyqa_kernels.attention import attention
 from pyqa_kernels.coattention import coattention, coattention_softmax
+from pyqa_kernels.int8 import cpu_has_int8, use_int8
 from pyqa_kernels.linear import Linear
 from pyqa_kernels.lstm import LSTM
 from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
@@ -19,7 +20,9 @@ __all__ = [
     "coattention",
     "coattention_softmax",
     "cpu_has_bfloat16",
+    "cpu_has_int8",
     "instruction_set",
     "orthogonalise",
     "point",
+    "use_int8",
 ]

@@ -12,16 +12,18 @@ sizes = st.sampled_from([1, 2, 15, 50, 131])
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @quick
-@given(seeds, st.integers(1, 4), sizes, sizes, widths, widths)
-def test_matches_float64(instruction_set, dtype, seed, batch, n, m, key_width, width):
+@given(seeds, st.integers(1, 4), sizes, sizes, widths, widths, st.sampled_from([1, 1, 3]))
+def test_matches_float64(instruction_set, dtype, seed, batch, n, m, key_width, width, heads):
     torch.manual_seed(seed)
     lengths = random_lengths(batch, n), random_lengths(batch, m)
     inputs = [
-        sequences(lengths[0], n, key_width),
-        sequences(lengths[1], m, key_width),
-        sequences(lengths[1], m, width),
+        sequences(lengths[0], n, heads * key_width),
+        sequences(lengths[1], m, heads * key_width),
+        sequences(lengths[1], m, heads * width),
     ]
-    assert_accurate(lambda *x, backend: attention(*x, *lengths, backend=backend), inputs, dtype)
+    assert_accurate(
+        lambda *x, backend: attention(*x, *lengths, heads=heads, backend=backend), inputs, dtype
+    )
 
 
 @pytest.mark.parametrize("backend", [None, "reference"])
@@ -38,6 +40,6 @@ def test_the_fused_torch_form_matches_float64(device):
     inputs = [sequences(n, 9, 8), sequences(m, 7, 8), sequences(m, 7, 16)]
 
     def op(*x, backend):
-        return (reference if backend else gpu).attention(*x, n.to(device), m.to(device), 0.3)
+        return (reference if backend else gpu).attention(*x, n.to(device), m.to(device), 2, 0.3)
 
     assert_accurate(op, [x.to(device) for x in inputs], torch.float32)

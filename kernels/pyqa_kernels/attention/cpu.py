@@ -11,7 +11,7 @@ from pyqa_kernels.native import apply, cpu_kernel
 
 _INPUTS = (
     "Tensor queries, Tensor keys, Tensor values, Tensor query_lengths, Tensor key_lengths,"
-    " float scale"
+    " int heads, float scale"
 )
 _forward = cpu_kernel("attention_forward", f"{_INPUTS}, Tensor(a!) output")
 _backward = cpu_kernel(
@@ -35,7 +35,7 @@ def _output(queries: Tensor, keys: Tensor, values: Tensor, *rest: Any) -> Tensor
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
-        *tensors, ctx.scale = inputs
+        *tensors, ctx.heads, ctx.scale = inputs
         ctx.save_for_backward(*tensors)
         return _output(*inputs)
 
@@ -44,5 +44,5 @@ class _Attention(torch.autograd.Function):
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
         tensors = ctx.saved_tensors
         grads = [torch.empty_like(tensor) for tensor in tensors[:3]]
-        _backward(*tensors, ctx.scale, grad_output.contiguous(), *grads)
-        return *grads, None, None, None
+        _backward(*tensors, ctx.heads, ctx.scale, grad_output.contiguous(), *grads)
+        return *grads, None, None, None, None

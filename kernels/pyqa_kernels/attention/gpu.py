@@ -3,6 +3,7 @@
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from pyqa_kernels.attention.reference import by_head
 from pyqa_kernels.masking import length_mask, zero_padding
 
 
@@ -12,15 +13,16 @@ def attention(
     values: Tensor,
     query_lengths: Tensor,
     key_lengths: Tensor,
+    heads: int,
     scale: float,
 ) -> Tensor:
     # A row without keys attends to its first position, which holds zeros.
     mask = length_mask(key_lengths.clamp(min=1), keys.shape[1])
     output = scaled_dot_product_attention(
-        zero_padding(queries, query_lengths)[:, None],
-        zero_padding(keys, key_lengths)[:, None],
-        zero_padding(values, key_lengths)[:, None],
+        by_head(queries, query_lengths, heads),
+        by_head(keys, key_lengths, heads),
+        by_head(values, key_lengths, heads),
         attn_mask=mask[:, None, None],
         scale=scale,
     )
-    return zero_padding(output[:, 0], query_lengths)
+    return zero_padding(output.transpose(1, 2).flatten(2), query_lengths)

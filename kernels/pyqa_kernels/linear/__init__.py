@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
 
-from pyqa_kernels import arguments
+from pyqa_kernels import arguments, int8
 from pyqa_kernels.linear import cpu, reference
 
 Term = Tensor | tuple[Tensor, Tensor]
+_Pairs = list[tuple[int, int]]
 
 
 class Linear(nn.Linear):
@@ -28,11 +30,15 @@ class Linear(nn.Linear):
         if activation not in reference.ACTIVATIONS:
             raise ValueError(f"activation must be one of {tuple(reference.ACTIVATIONS)}")
         self.activation = activation
+        self._packed: Tensor | None = None
+
+    def pack_int8(self) -> None:
+        self._packed = int8.packed(self.weight)
 
     def forward(  # type: ignore[override]
         self, terms: Tensor | list[Term], lengths: arguments.Lengths, *, backend: str | None = None
     ) -> Tensor:
-        inputs, pairs = _numbered([terms] if isinstance(terms, Tensor) else terms)
+        inputs, pairs = ([terms], [(0, -1)]) if isinstance(terms, Tensor) else _numbered(terms)
         first, weight = inputs[0], self.weight
         arguments.check_sequences(["a term"] * len(inputs), inputs, shared_axes=2)
         arguments.check_parameter(weight, first)
@@ -44,18 +50,19 @@ class Linear(nn.Linear):
         backend = arguments.choose_backend(backend, first)
         dtype = arguments.result_dtype(*inputs)
         working = arguments.working_dtype(dtype, backend)
-        output = (cpu if backend == "native" else reference).linear(
-            [arguments.cast(x, working) for x in inputs],
-            pairs,
-            arguments.checked_lengths("lengths", lengths, first, backend),
-            weight,
-            self.bias,
-            self.activation,
-        )
+        inputs = [arguments.cast(x, working) for x in inputs]
+        lengths = arguments.checked_lengths("lengths", lengths, first, backend)
+        if backend == "native":
+            weight = arguments.cast(weight, torch.float32) if self._packed is None else self._packed
+            output = cpu.linear(
+                inputs, pairs, lengths, weight, self.bias, self.activation, self.out_features
+            )
+        else:
+            output = reference.linear(inputs, pairs, lengths, weight, self.bias, self.activation)
         return arguments.cast(output, dtype)
 
 
-def _numbered(terms: list[Term]) -> tuple[list[Tensor], list[tuple[int, int]]]:
+def _numbered(terms: list[Term]) -> tuple[list[Tensor], _Pairs]:
     """The distinct tensors, and each term as its tensor's number and its factor's, or -1."""
     inputs: list[Tensor] = []
 

@@ -28,19 +28,19 @@ def linear(
     weight: Tensor,
     bias: Tensor | None,
     activation: str,
+    outputs: int,
 ) -> Tensor:
-    numbers = tuple(number for term in terms for number in term)
-    weight = cast(weight, torch.float32)
+    numbers = sum(terms, ())
     bias = None if bias is None else cast(bias, torch.float32)
     if needs_gradient(weight, bias, *inputs):
-        return apply(_Linear, numbers, lengths, activation, weight, bias, *inputs)
-    output = _empty_output(inputs[0], weight)
+        return apply(_Linear, numbers, lengths, activation, outputs, weight, bias, *inputs)
+    output = _empty_output(inputs[0], outputs)
     _forward(inputs, numbers, lengths, weight, bias, activation, output, None)
     return output
 
 
-def _empty_output(x: Tensor, weight: Tensor) -> Tensor:
-    return x.new_empty(*x.shape[:2], weight.shape[0])
+def _empty_output(x: Tensor, outputs: int) -> Tensor:
+    return x.new_empty(*x.shape[:2], outputs)
 
 
 class _Linear(torch.autograd.Function):
@@ -50,11 +50,12 @@ class _Linear(torch.autograd.Function):
         terms: tuple[int, ...],
         lengths: Tensor,
         activation: str,
+        outputs: int,
         weight: Tensor,
         bias: Tensor | None,
         *inputs: Tensor,
     ) -> Tensor:
-        output = _empty_output(inputs[0], weight)
+        output = _empty_output(inputs[0], outputs)
         slopes = None if activation == "none" else torch.empty_like(output)
         _forward(list(inputs), terms, lengths, weight, bias, activation, output, slopes)
         ctx.terms, ctx.has_bias = terms, bias is not None
@@ -72,6 +73,7 @@ class _Linear(torch.autograd.Function):
         _backward(inputs, ctx.terms, lengths, weight, slopes, *grads)
         of_parameters = (grad_weight, grad_bias if ctx.has_bias else None)
         return (
+            None,
             None,
             None,
             None,

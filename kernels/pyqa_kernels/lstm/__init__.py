@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from pyqa_kernels import arguments
+from pyqa_kernels import arguments, int8
 from pyqa_kernels.lstm import cpu, gpu, reference
 
 _PARAMETERS = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
@@ -21,11 +21,16 @@ class LSTM(nn.Module):
         gates, bound = 4 * hidden_size, hidden_size**-0.5
         shapes = ((gates, input_size), (gates, hidden_size), (gates,), (gates,))
         self._names = []
+        self._packed: list[Tensor] | None = None
         for suffix in ("", "_reverse") if bidirectional else ("",):
             for name, shape in zip(_PARAMETERS, shapes, strict=True):
                 initial = torch.empty(shape).uniform_(-bound, bound)
                 self.register_parameter(name + suffix, nn.Parameter(initial))
                 self._names.append(name + suffix)
+
+    def pack_int8(self) -> None:
+        weights = [getattr(self, name).float() for name in self._names]
+        self._packed = [int8.packed(w, parts=4) if w.ndim == 2 else w for w in weights]
 
     def forward(
         self, x: Tensor, lengths: arguments.Lengths, *, backend: str | None = None
@@ -33,9 +38,14 @@ class LSTM(nn.Module):
         """x [B, T, input_size] -> [B, T, directions * hidden_size], zero at padding."""
         arguments.check_sequences(["x"], [x])
         arguments.check_shape("x", x, *x.shape[:2], self.input_size)
-        weights = [getattr(self, name) for name in self._names]
-        arguments.check_parameter(weights[0], x)
         chosen = arguments.choose_backend(backend, x)
+        if chosen == "native" and self._packed:
+            weights = self._packed
+        else:
+            weights = [getattr(self, name) for name in self._names]
+            if chosen == "native":
+                weights = [arguments.cast(weight, torch.float32) for weight in weights]
+        arguments.check_parameter(weights[0], x)
         lengths = arguments.checked_lengths("lengths", lengths, x, chosen)
         dtype = arguments.result_dtype(x)
         x = arguments.cast(x, arguments.working_dtype(dtype, chosen))

@@ -1,13 +1,14 @@
 """The LSTM on the C++ kernels."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pyqa_kernels.arguments import cast, needs_gradient
+from pyqa_kernels.arguments import needs_gradient
 from pyqa_kernels.native import cpu_kernel
 
 _THREADS_AT_IMPORT = torch.get_num_threads()  # torch.compile cannot trace that call.
@@ -22,11 +23,14 @@ _backward = cpu_kernel(
 
 
 def lstm(x: Tensor, lengths: Tensor, weights: list[Tensor]) -> Tensor:
-    weights = [cast(weight, torch.float32) for weight in weights]
     shares = _shares(x.shape[0], len(weights) // 4)
     if needs_gradient(x, *weights):
         return _Lstm.apply(x, lengths, shares, *weights)
     return _output(x, lengths, weights, shares, None)
+
+
+def _hidden(weights: Sequence[Tensor]) -> int:
+    return weights[2].shape[0] // 4
 
 
 def _shares(batch: int, directions: int) -> int:
@@ -40,7 +44,7 @@ def _shares(batch: int, directions: int) -> int:
 def _output(
     x: Tensor, lengths: Tensor, weights: list[Tensor], shares: int, slopes: Tensor | None
 ) -> Tensor:
-    output = x.new_empty(*x.shape[:2], len(weights) // 4 * weights[1].shape[1])
+    output = x.new_empty(*x.shape[:2], len(weights) // 4 * _hidden(weights))
     _forward(x, lengths, weights, shares, output, slopes)
     return output
 
@@ -48,7 +52,7 @@ def _output(
 class _Lstm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, lengths: Tensor, shares: int, *weights: Tensor) -> Tensor:
-        padded_hidden = (weights[1].shape[1] + 15) // 16 * 16
+        padded_hidden = (_hidden(weights) + 15) // 16 * 16
         slopes = x.new_empty(len(weights) // 4, x.shape[0] * x.shape[1], 6 * padded_hidden)
         output = _output(x, lengths, list(weights), shares, slopes)
         ctx.shares = shares
