@@ -13,6 +13,13 @@ import torch
 ROUNDS = 5
 SECONDS_PER_ROUND = 0.02
 
+AVX2_ONLY = {
+    "PYQA_CPU_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
 
 def seconds_per_call(function, calls, device):
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None

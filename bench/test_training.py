@@ -11,16 +11,11 @@ from pathlib import Path
 
 import pytest
 import synthetic
+from machine import AVX2_ONLY
 
 import pyqa_kernels as K
 
 COMMANDS = {"pyqa": ["-m", "pyqa.train"], "stock": [Path(__file__).with_name("stock_train.py")]}
-AVX2_ONLY = {
-    "PYQA_CPU_ISA": "avx2",
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-}
 EPOCHS_FOR_75_F1 = 0.65
 
 

@@ -1,24 +1,49 @@
 """Extractive question answering that is fast enough to run anywhere."""
 
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pyqa.errors import PyqaError
 from pyqa.inference.answer import Answer
+from pyqa.models.names import DEFAULT_MODEL
 
+# Imported when used, so that commands which need no model do not wait for torch.
 if TYPE_CHECKING:
+    from pyqa.inference.pipeline import Pipeline
     from pyqa.inference.reader import Reader
 
-__all__ = ["Answer", "PyqaError", "load"]
+__all__ = ["Answer", "PyqaError", "load", "pipeline"]
 
 
-def load(model: str | PathLike[str], *, device: str | None = None) -> "Reader":
-    """Opens a trained model's folder. Without `device`, it runs on a GPU if there is one."""
-    # Imported here, so that commands which need no model do not wait for torch.
-    from pathlib import Path
+def load(
+    model: str | PathLike[str] | None = None,
+    *,
+    device: str | None = None,
+    precision: str | None = None,
+) -> "Reader":
+    """Opens "fast" (the default), "accurate", a trained model's folder, or a Hugging Face
+    checkpoint. Without `device`, it runs on a GPU if there is one."""
+    from pyqa.inference.loading import load_reader
 
-    from pyqa.inference.hardware import choose_hardware
-    from pyqa.inference.reader import Reader
-    from pyqa.models.folder import load_model
+    return load_reader(DEFAULT_MODEL if model is None else model, device, precision)
 
-    return Reader(load_model(Path(model)), choose_hardware(device))
+
+def pipeline(
+    task: str = "question-answering",
+    model: str | PathLike[str] | None = None,
+    *,
+    device: Any = None,
+    tokenizer: str | PathLike[str] | None = None,
+    precision: str | None = None,
+    **options: Any,
+) -> "Pipeline":
+    """A reader behind the interface of the question-answering pipeline of transformers 4."""
+    from pyqa.inference.pipeline import Pipeline
+
+    if task != "question-answering":
+        raise PyqaError(f"the only task is 'question-answering', not {task!r}")
+    if tokenizer is not None and tokenizer != model:
+        raise PyqaError("a model is always read with its own tokenizer; leave tokenizer= out")
+    if isinstance(device, int):
+        device = "cpu" if device < 0 else f"cuda:{device}"
+    return Pipeline(load(model, device=device and str(device), precision=precision), **options)

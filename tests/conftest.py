@@ -1,6 +1,7 @@
 import os
 import random
 import re
+import string
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,13 @@ from pyqa.data.squad import read_squad
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYQA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +44,26 @@ def vectors(tmp_path_factory, sample):
     return path
 
 
-@pytest.fixture(scope="session", params=["fast", "coattention"])
-def model_folder(request, tmp_path_factory, sample, vectors):
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory, sample):
+    """A Hugging Face question-answering checkpoint with random weights."""
+    import torch
+    from transformers import BertConfig, BertForQuestionAnswering, BertTokenizer
+
+    words = sorted({word for e in sample for word in re.findall(r"\w+|\S", e.context.lower())})
+    letters = [*string.ascii_lowercase, *(f"##{letter}" for letter in string.ascii_lowercase)]
+    pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *words])
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 128}
+    sizes |= {"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.2}
+    folder = tmp_path_factory.mktemp("bert")
+    torch.manual_seed(0)
+    BertForQuestionAnswering(BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
+    BertTokenizer({piece: at for at, piece in enumerate(pieces)}).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session", params=["fast", "accurate", "coattention"])
+def model_folder(request, tmp_path_factory, sample, vectors, tiny_bert):
     """A small model of each architecture, fitted to the bundled sample."""
     from pyqa.training.config import TrainConfig
     from pyqa.training.loop import train
@@ -45,5 +71,9 @@ def model_folder(request, tmp_path_factory, sample, vectors):
     settings = {"epochs": 25, "batch_size": 16, "width": 48, "dropout": 0, "learning_rate": 0.03}
     settings["device"] = "cpu"
     folder = tmp_path_factory.mktemp(request.param)
-    train(TrainConfig(arch=request.param, vectors=vectors, **settings), sample, sample, folder)
+    if request.param == "accurate":
+        settings |= {"word_table": str(tiny_bert), "encoder_layers": 2, "tuned_layers": 1}
+    else:
+        settings["vectors"] = vectors
+    train(TrainConfig(arch=request.param, **settings), sample, sample, folder)
     return folder

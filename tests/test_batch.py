@@ -4,13 +4,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.batch import make_batch
+from pyqa.data.batch import Batcher
 from pyqa.data.corpus import Corpus
 from pyqa.data.examples import Example, Label
+from pyqa.data.lexicon import Lexicon
+from pyqa.data.pieces import PieceFormat, make_pieces
 from pyqa.data.vocabulary import WordVocabulary
 from pyqa.data.windows import Windowing
 from pyqa.training.rows import NO_ANSWER, locate_answers, make_rows, shuffle_into_batches
 
+CPU = torch.device("cpu")
 WORDS = ["a", "A", "b", "river", "Rivers", "riverside", "."]
 VOCABULARY = WordVocabulary('["a", "b"]')
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=8)
@@ -21,9 +24,11 @@ texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=8)
     st.lists(st.tuples(texts, st.integers(0, 2)), min_size=1),
 )
 def test_match_features_follow_their_definitions(passages, pairs):
-    corpus = Corpus((" ".join(q) for q, _ in pairs), map(" ".join, passages), VOCABULARY)
+    corpus = Corpus([" ".join(q) for q, _ in pairs], [" ".join(p) for p in passages])
     contexts = corpus.passages.take(np.array([number for _, number in pairs]))
-    batch = make_batch(corpus, corpus.questions, contexts, torch.device("cpu"))
+    batch = Batcher(corpus, Lexicon(corpus.spellings, VOCABULARY), None, CPU).batch(
+        corpus.questions, contexts
+    )
     assert len(batch.passages) == len({number for _, number in pairs})
     for row, (question, number) in enumerate(pairs):
         asked, passage = [w.lower() for w in question], [w.lower() for w in passages[number]]
@@ -37,17 +42,36 @@ def test_match_features_follow_their_definitions(passages, pairs):
         ]
 
 
+class Letters:
+    def rows(self, words):
+        letters = [word.replace(".", "") for word in words]
+        return np.array([*map(ord, "".join(letters))], int), np.array([*map(len, letters)])
+
+
+@given(st.lists(texts, min_size=1, max_size=4), st.integers(3, 60))
+def test_pieces_hold_each_word_in_framed_sequences_that_fit(rows, longest):
+    corpus = Corpus([], [" ".join(row) for row in rows])
+    lexicon, words = Lexicon(corpus.spellings, Letters()), corpus.padded(corpus.passages)
+    pieces = make_pieces(lexicon, words, corpus.passages.length, PieceFormat(1, 2, longest), CPU)
+    bags = pieces.numbers.flatten()[pieces.places].tensor_split(pieces.offsets[1:])
+    padded = [word for row in rows for word in row + [""] * (words.shape[1] - len(row))]
+    assert ["".join(map(chr, bag)) for bag in bags] == [w.replace(".", "")[:8] for w in padded]
+    assert pieces.numbers.shape[1] <= longest
+    for numbers, length in zip(pieces.numbers.tolist(), pieces.lengths, strict=True):
+        assert (numbers[0], numbers.index(2)) == (1, length - 1)
+
+
 def rows_for(context, answer, windowing):
     labels = (Label(answer, context.index(answer)),) if answer else ()
     examples = [
         Example("0", "Who?", "Other text.", (), "0"),
         Example("1", "Who?", context, labels, "1"),
     ]
-    labelled = locate_answers(examples, VOCABULARY)
+    labelled = locate_answers(examples)
     rows, corpus = make_rows(labelled, windowing, np.random.default_rng(0)), labelled.corpus
     return [
-        None if first == NO_ANSWER else context[corpus.starts[at + first] : corpus.ends[at + last]]
-        for at, (first, last) in zip(rows.windows.first[1:], rows.answers[1:], strict=True)
+        None if first == NO_ANSWER else context[corpus.starts[first] : corpus.ends[last]]
+        for first, last in rows.answers[1:]
     ]
 
 
@@ -76,8 +100,8 @@ def test_every_answer_of_a_long_passage_is_trained_on(first, length):
 
 
 def test_an_epoch_has_each_row_once():
-    corpus = Corpus([], ["a " * (1 + number % 9) for number in range(50)], VOCABULARY)
+    corpus = Corpus([], ["a " * (1 + number % 9) for number in range(50)])
     windows = corpus.passages.take(np.arange(333) % 50)
-    batches = shuffle_into_batches(windows, 16, np.random.default_rng(0))
+    batches = shuffle_into_batches(windows, 21, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(333))
     assert max(map(len, batches)) == 16

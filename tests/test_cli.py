@@ -74,6 +74,26 @@ def test_training_without_data_uses_the_sample_and_a_fresh_folder(run, vectors):
     assert "--data squad" in output.err
 
 
+def test_training_without_arguments_fine_tunes_the_default_reader(run):
+    output = run("train")
+    result = json.loads(output.out)
+    assert result["f1"] >= result["before"]["f1"] > 60
+    assert "Before fine-tuning" in output.err
+    assert run("ask", "Who won?", "--context", "Ada won.", "--model", result["model"]).out
+
+
+def test_ask_needs_no_model_and_highlights_the_answer_in_its_sentence(run, monkeypatch):
+    Path("a.txt").write_text("Bread is baked in ovens.")
+    Path("b.txt").write_text("It is old.\nThe engine was designed\nby Charles Babbage. It is big.")
+    command = "ask", "Who designed the engine?", "a.txt", "b.txt"
+    heading, sentence = run(*command).out.splitlines()
+    assert re.fullmatch(r"Charles Babbage  \(score [01]\.\d{3}, b\.txt:3\)", heading)
+    assert sentence == "  The engine was designed by [[Charles Babbage]]."
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert "by \x1b[1m\x1b[7mCharles Babbage\x1b[0m." in run(*command).out
+
+
 def test_training_keeps_an_existing_model(run, trained, vectors):
     output = run("train", "--vectors", vectors, "--out", trained["model"], status=1)
     assert trained["model"] in output.err
@@ -119,7 +139,7 @@ def test_ask_gives_the_file_line_and_offsets(run, model):
 def test_ask_reads_standard_input_like_context(run, model):
     command = ["ask", "Who won?", *model, "--always-answer"]
     shown = run(*command, stdin=b"Ada").out
-    assert re.fullmatch(r"Ada  \(score \d\.\d{3}, line 1\)\n", shown)
+    assert re.fullmatch(r"Ada  \(score \d\.\d{3}, line 1\)\n  \[\[Ada]]\n", shown)
     assert run(*command, "--context", "Ada").out == shown
 
 
@@ -133,7 +153,8 @@ def test_ask_shows_markup_and_escapes_as_text(run, monkeypatch):
     reader = SimpleNamespace(answer=lambda *_, **__: [answer])
     monkeypatch.setattr("pyqa.load", lambda *_, **__: reader)
     output = run("ask", "Who?", "--model", "m", "--context", answer.text)
-    assert output.out == "[b]Ada\\x1b[2J won  (score 1.000, line 1)\n"
+    shown = "[b]Ada\\x1b[2J won"
+    assert output.out == f"{shown}  (score 1.000, line 1)\n  [[{shown}]]\n"
 
 
 @pytest.mark.parametrize(
@@ -143,15 +164,17 @@ def test_ask_shows_markup_and_escapes_as_text(run, monkeypatch):
         ("evaluate q.json --model m", "q.json: question '0' has no 'answers'"),
         ("evaluate q.json --model m --predictions gold.json", "not both"),
         ("evaluate \x1b[2J.json --model m", r"\x1b[2J.json: No such file"),
-        ("predict q.json --model m --out ./q.json", "one of this command's inputs"),
+        ("predict q.json --out ./q.json", "one of this command's inputs"),
         ("predict q.json --model . --out gold.json", "one of this command's inputs"),
-        ("predict q.json --model m --out absent/out.json", "folder does not exist"),
+        ("predict q.json --out absent/out.json", "folder does not exist"),
         ("ask Who? latin.txt --model m", "latin.txt: line 2 is not UTF-8"),
         ("ask Who\udcff --context Ada --model m", "the question: line 1 is not UTF-8"),
         ("ask Who? q.json --context Ada --model m", "not both"),
         ("train --dev q.json", "--dev needs --train"),
         ("train --train q.json", "q.json: question '0' has no 'answers'"),
         ("train --batch-size 0", "--batch-size 0: "),
+        ("train --init fast --width 8", "--width cannot go with --init"),
+        ("ask Who? --context Ada --model ./absent", "./absent: no such model folder"),
         ("train --arch slow", "--arch slow: "),
     ],
     ids=ascii,

@@ -9,6 +9,7 @@ import torch
 import pyqa
 from pyqa.errors import PyqaError
 from pyqa.inference.hardware import choose_hardware
+from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
 from pyqa.models.folder import load_model, save_model
 
@@ -17,11 +18,12 @@ SAVED = Path(__file__).with_name("saved")
 
 def test_answers_alike_after_saving_and_loading(model_folder, sample, tmp_path):
     pairs = [(example.question, example.context) for example in sample]
-    reader = pyqa.load(model_folder)
+    model = load_model(model_folder)
     with torch.no_grad():  # So that the weights are not merely those of a file.
-        for parameter in reader.model.parameters():
+        for parameter in model.parameters():
             parameter *= 1.01
-    save_model(reader.model, tmp_path)
+    save_model(model, tmp_path)
+    reader = Reader(ModelScorer(model, choose_hardware()))
     assert pyqa.load(tmp_path).answer_many(pairs, top_k=3) == reader.answer_many(pairs, top_k=3)
 
 
@@ -58,12 +60,12 @@ def test_a_wrong_configuration_is_refused(copy, change, cause):
         pyqa.load(copy)
 
 
-def test_weights_that_are_not_numbers_give_an_error_and_no_answer(copy):
+def test_weights_that_are_not_numbers_are_refused(copy):
     weights = safetensors.torch.load((copy / "model.safetensors").read_bytes())
     weights["words.mean"][0] = torch.nan
     safetensors.torch.save_file(weights, copy / "model.safetensors")
     with pytest.raises(PyqaError, match="damaged"):
-        pyqa.load(copy).answer("Who won?", "Ada won.")
+        pyqa.load(copy)
 
 
 def test_a_device_that_is_not_there_is_refused(model_folder):
@@ -74,6 +76,6 @@ def test_a_device_that_is_not_there_is_refused(model_folder):
 @pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("format-*")))
 def test_models_of_every_format_keep_their_answers(name):
     case = json.loads((SAVED / "answers.json").read_text())
-    reader = Reader(load_model(SAVED / name), choose_hardware("cpu", "float32"))
+    reader = pyqa.load(SAVED / name, device="cpu", precision="float32")
     answers = reader.answer(case["question"], case["context"], top_k=3, always_answer=True)
     assert {a.text: a.score for a in answers} == pytest.approx(case["answers"][name], rel=1e-3)

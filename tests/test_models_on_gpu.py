@@ -2,9 +2,6 @@ import pytest
 import torch
 
 import pyqa
-from pyqa.inference.hardware import choose_hardware
-from pyqa.inference.reader import Reader
-from pyqa.models.folder import load_model
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa_kernels import arguments
@@ -26,7 +23,7 @@ def agreement(texts, others):
 def test_the_pytorch_forms_that_a_gpu_uses_agree_on_the_cpu(
     model_folder, sample, precision, monkeypatch
 ):
-    reader = Reader(load_model(model_folder), choose_hardware("cpu", precision))
+    reader = pyqa.load(model_folder, device="cpu", precision=precision)
     expected = best_texts(reader, sample)
     monkeypatch.setattr(arguments, "choose_backend", lambda *_, **__: "reference")
     assert agreement(best_texts(reader, sample), expected) >= (

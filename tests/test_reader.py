@@ -10,6 +10,7 @@ from pyqa.data.vocabulary import WordVocabulary
 from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference import reader as reader_module
 from pyqa.inference.hardware import choose_hardware
+from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
 from pyqa.models.config import ModelConfig
 from pyqa.models.layers import Logits
@@ -31,8 +32,11 @@ class Digits(torch.nn.Module):
 
     other_logit = -15
 
-    def forward(self, batch, vectors):
-        has_digit = batch.words.shapes[batch.passages[batch.passage_of], 2]
+    def embed(self, vectors, shapes):
+        return shapes
+
+    def forward(self, batch, shapes):
+        has_digit = shapes[batch.passages[batch.passage_of], 2]
         is_real = torch.arange(has_digit.shape[1]) < batch.context_lengths[:, None]
         logits = torch.where(
             is_real, has_digit * (15 - self.other_logit) + self.other_logit, -torch.inf
@@ -46,7 +50,7 @@ def digit_reader():
     config = ModelConfig(arch="fast", dropout=0, vocabulary="words", max_answer_words=4, **shape)
     model = Model(config, WordVocabulary("[]"))
     model.network = Digits()
-    return Reader(model, choose_hardware("cpu"))
+    return Reader(ModelScorer(model, choose_hardware("cpu")))
 
 
 def assert_same(answers, others):
@@ -55,7 +59,7 @@ def assert_same(answers, others):
 
 
 def test_fits_its_training_questions(reader, sample, pairs):
-    found = reader.answer_many(pairs)
+    found = reader.answer_many(pairs, always_answer=True)
     right = sum(a[0].text == e.labels[0].text for a, e in zip(found, sample, strict=True))
     assert right >= 0.9 * len(sample)
 

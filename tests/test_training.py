@@ -57,9 +57,9 @@ def test_the_seed_decides_the_weights(train, arch):
 
 def test_keeps_the_best_epoch_and_logs_them_all(train, monkeypatch):
     scores, saved = iter([10.0, 30.0, 20.0]), []
-    monkeypatch.setattr(loop, "score_examples", lambda *_: {"exact_match": 0, "f1": next(scores)})
+    monkeypatch.setattr(loop, "validate", lambda *_: {"exact_match": 0, "f1": next(scores)})
     monkeypatch.setattr(loop, "save_model", lambda *arguments: saved.append(arguments))
-    folder, best = train(epochs=2.5)
+    folder, best = train(epochs=2.5, negatives=0)
     rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
     assert [(row["step"], row["f1"]) for row in rows if "f1" in row] == [
         (10, 10),
@@ -73,7 +73,11 @@ def test_a_saved_model_needs_nothing_from_its_word_table(train, encoder_folder):
     folder, _ = train(word_table=str(encoder_folder))
     shutil.rmtree(encoder_folder)
     reader = pyqa.load(folder)
-    assert reader.model.vocabulary.rows(["Abcdefghijk", "\x00", "\ud800"])[1].tolist() == [11, 0, 1]
+    assert reader.scorer.model.vocabulary.rows(["Abcdefghijk", "\x00", "\ud800"])[1].tolist() == [
+        11,
+        0,
+        1,
+    ]
     assert reader.answer("Who won?", "Ada \x00 \ud800 won.", always_answer=True)
 
 
@@ -113,6 +117,10 @@ def test_refuses_bad_data_before_making_the_folder(train, sample, tmp_path):
         train(dev=[dataclasses.replace(sample[0], question="why " * 2000)])
     with pytest.raises(PyqaError, match=r"no tokenizer\.json"):
         train(word_table=str(tmp_path))
+    with pytest.raises(PyqaError, match="has 0 encoder layers"):
+        train(tuned_layers=1)
+    with pytest.raises(PyqaError, match="use --teacher"):
+        loop.train(TrainConfig(init="owner/name"), sample, sample, tmp_path / "model")
     assert not (tmp_path / "model").exists()
 
 

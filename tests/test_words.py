@@ -3,6 +3,7 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pyqa.data.sentences import sentence_around
 from pyqa.data.windows import Windowing
 from pyqa.data.words import shape_bits, split_words
 from pyqa.errors import PyqaError
@@ -50,3 +51,26 @@ def test_windows_own_each_word_once_with_context_on_both_sides(length, size, sha
 def test_windows_that_would_skip_text_or_stand_still_are_refused(overlap):
     with pytest.raises(PyqaError, match="overlap"):
         Windowing(100, overlap)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Hi there. <Dr. J. Smith met Ada in the U.S. today.> Bye.",
+        'He said "Go." <Ada won 3.5 times!> (Bo lost.)',
+        "Title\r\n\r\n<Ada won,\r\ne.g. twice>\n \nEnd",
+        "会议。<Ada在北京。>好。",
+        "  <Ada>  ",
+    ],
+)
+def test_finds_the_sentence_around_a_word(marked):
+    text = marked.replace("<", "").replace(">", "")
+    start = text.index("Ada")
+    assert sentence_around(text, start, start + 3) == (marked.index("<"), marked.index(">") - 1)
+
+
+@given(tricky, st.text("a .", min_size=1), tricky)
+def test_a_sentence_holds_its_span(before, span, after):
+    text, end = before + span + after, len(before + span)
+    first, last = sentence_around(text, len(before), end)
+    assert 0 <= first <= len(before) < end <= last <= len(text)

@@ -7,11 +7,11 @@ from typer import Argument, Option
 
 import pyqa
 from pyqa.cli import options
-from pyqa.cli.terminal import print_json, print_result
+from pyqa.cli.terminal import print_highlighted, print_json, print_result
 from pyqa.data.files import decode, read_bytes
 from pyqa.errors import PyqaError, QuestionError
 
-LINE_END = re.compile(r"\r\n?|\n")
+LINE_END, SPACE = re.compile(r"\r\n?|\n"), re.compile(r"\s+")
 
 
 class Document(NamedTuple):
@@ -24,7 +24,6 @@ class Document(NamedTuple):
 
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION", help="The question, in quotes.")],
-    model: options.Model,
     files: Annotated[
         list[Path] | None,
         Argument(metavar="FILE", help="UTF-8 text to search. By default, standard input."),
@@ -32,6 +31,7 @@ def ask(
     context: Annotated[
         str | None, Option(metavar="TEXT", help="Search this text instead of files.")
     ] = None,
+    model: options.Model = None,
     top_k: Annotated[int, Option(min=1, metavar="N", help="The most answers to give.")] = 1,
     min_score: Annotated[
         float, Option(min=0, max=1, metavar="P", help="Leave out answers that score less.")
@@ -55,7 +55,7 @@ def ask(
     except QuestionError as error:
         raise PyqaError(error.cause) from None
 
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "text": answer.text,
             "start": answer.start,
@@ -69,14 +69,23 @@ def ask(
     ]
     if as_json:
         print_json(rows)
+    elif not rows:
+        print_result("(no answer)")
     else:
-        for line in [_describe(row) for row in rows] or ["(no answer)"]:
-            print_result(line)
+        for row in rows:
+            _show(row, documents[row["document"]].text)
 
 
-def _describe(row: dict[str, Any]) -> str:
+def _show(row: dict[str, Any], document: str) -> None:
+    from pyqa.data.sentences import sentence_around
+
+    start, end = row["start"], row["end"]
+    first, last = sentence_around(document, start, end)
+    parts = document[first:start], row["text"], document[end:last]
+    before, answer, after = (SPACE.sub(" ", part) for part in parts)
     place = f"{row['file']}:{row['line']}" if row["file"] else f"line {row['line']}"
-    return f"{' '.join(row['text'].split())}  (score {row['score']:.3f}, {place})"
+    print_result(f"{answer}  (score {row['score']:.3f}, {place})")
+    print_highlighted(f"  {before}", answer, after)
 
 
 def _read_documents(files: list[Path], context: str | None) -> list[Document]:

@@ -15,7 +15,7 @@ from pyqa.evaluation.predictions import answer_texts, read_predictions
 
 def evaluate(
     file: options.DataFile,
-    model: options.OptionalModel = None,
+    model: options.Model = None,
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Score these answers instead of a model's.")
     ] = None,
@@ -29,8 +29,6 @@ def evaluate(
     require_labels(dataset.examples, file)
     if predictions:
         texts = read_predictions(predictions)
-    elif model:
-        texts = answer_texts(answer_dataset(dataset, model, device, always_answer))
     else:
-        raise PyqaError("give --model FOLDER or --predictions FILE to say what to score")
+        texts = answer_texts(answer_dataset(dataset, model, device, always_answer))
     print_json(score(dataset, texts))

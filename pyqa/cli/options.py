@@ -5,13 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-MODEL = Option("--model", metavar="FOLDER", help="A model written by `pyqa train`.")
-
 DataFile = Annotated[
     Path, Argument(metavar="FILE", help="Questions in SQuAD 1.1 or 2.0 JSON, plain or gzipped.")
 ]
-Model = Annotated[Path, MODEL]
-OptionalModel = Annotated[Path | None, MODEL]
+Model = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="fast (the default), accurate, a model's folder, or a Hugging Face checkpoint.",
+    ),
+]
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda, cuda:1... By default, the fastest one.")
 ]

@@ -10,6 +10,7 @@ from pyqa.data.examples import Dataset
 from pyqa.data.squad import read_squad
 from pyqa.errors import PyqaError
 from pyqa.evaluation.predictions import answer_texts, format_predictions, predict_examples
+from pyqa.models.names import DEFAULT_MODEL, local_folder
 from pyqa.output_file import check_output, write_output
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def predict(
     file: options.DataFile,
-    model: options.Model,
+    model: options.Model = None,
     out: Annotated[
         Path | None,
         Option(
@@ -34,7 +35,8 @@ def predict(
     if out is not None:
         if out.suffix == ".gz":
             raise PyqaError(f"cannot write {out}: predictions are not compressed; drop the .gz")
-        check_output(out, inputs=[file, *model.glob("*")])
+        folder = local_folder(DEFAULT_MODEL if model is None else model)
+        check_output(out, inputs=[file, *(folder.glob("*") if folder else ())])
     answers = answer_dataset(read_squad(file), model, device, always_answer)
     if out is None:
         print_json(answer_texts(answers))
@@ -44,7 +46,7 @@ def predict(
 
 
 def answer_dataset(
-    dataset: Dataset, model: Path, device: str | None, always_answer: bool
+    dataset: Dataset, model: str | None, device: str | None, always_answer: bool
 ) -> dict[str, "Answer | None"]:
     reader = pyqa.load(model, device=device)
     try:

@@ -2,11 +2,14 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
+
+import typer
 
 # Control characters drive the terminal; direction overrides disguise the rest of the line.
 ACTIVE_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -14,6 +17,14 @@ ACTIVE_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 
 def print_result(line: str) -> None:
     _print_line(line, sys.stdout)
+
+
+def print_highlighted(before: str, highlight: str, after: str) -> None:
+    """In reverse video on a terminal, and between double brackets anywhere else."""
+    before, highlight, after = (_inert(part, sys.stdout) for part in (before, highlight, after))
+    styled = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    highlight = typer.style(highlight, bold=True, reverse=True) if styled else f"[[{highlight}]]"
+    print(before + highlight + after, flush=True)
 
 
 def print_message(line: str) -> None:
@@ -45,7 +56,11 @@ class _MessageHandler(logging.Handler):
 
 
 def _print_line(line: str, stream: TextIO) -> None:
-    inert = ACTIVE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], line)
-    encoding = stream.encoding or "utf-8"
     # Flushed, so that a closed pipe is met here and not while Python shuts down.
-    print(inert.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    print(_inert(line, stream), file=stream, flush=True)
+
+
+def _inert(text: str, stream: TextIO) -> str:
+    escaped = ACTIVE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    return escaped.encode(encoding, "backslashreplace").decode(encoding)

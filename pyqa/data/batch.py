@@ -1,5 +1,6 @@
 """The input of every model."""
 
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -8,23 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pyqa.data.corpus import Corpus, Spans
+from pyqa.data.lexicon import DistinctWords, Lexicon, on
+from pyqa.data.pieces import PieceFormat, Pieces, make_pieces
 from pyqa.data.words import Integers
 
 MATCH_COUNT = 3
 
 
-class DistinctWords(NamedTuple):
-    """U words, each made of some rows of the word table."""
-
-    table_rows: Tensor  # the words' rows, one word after another
-    row_counts: Tensor  # [U]
-    shapes: Tensor  # [U, SHAPE_COUNT]
-
-
 class Batch(NamedTuple):
-    """B questions, each on one of P passages. Texts hold numbers of `words`."""
+    """B questions, each on one of P passages. Texts hold numbers of embedded words."""
 
-    words: DistinctWords
     passages: Tensor  # [P, n]; a passage that several questions share is here once
     passage_lengths: Tensor  # [P]
     passage_of: Tensor  # [B]
@@ -35,71 +29,70 @@ class Batch(NamedTuple):
     # are; and the first of these over the word's count in the passage.
     context_matches: Tensor  # [B, n, MATCH_COUNT]
     question_matches: Tensor  # [B, m, 1]: whether the word is in the passage
+    pieces: tuple[Pieces, ...]  # of the passages and of the questions, if the model reads them
 
 
-def make_batch(corpus: Corpus, questions: Spans, contexts: Spans, device: torch.device) -> Batch:
-    """Pairs each question with its stretch of a passage. Neither may be empty."""
-    keys = contexts.first * (contexts.length.max() + 1) + contexts.length
-    _, first_uses, passage_of = np.unique(keys, return_index=True, return_inverse=True)
-    passages = contexts.take(first_uses)
-    passage_words, question_words = _padded(corpus, passages), _padded(corpus, questions)
-    distinct, numbers = np.unique(
-        np.concatenate([passage_words.ravel(), question_words.ravel()]), return_inverse=True
-    )
-    passage_words = numbers[: passage_words.size].reshape(passage_words.shape)
-    question_words = numbers[passage_words.size :].reshape(question_words.shape)
+class Batcher(NamedTuple):
+    """Pairs questions with stretches of a corpus's passages. Neither may be empty."""
 
-    texts = passage_words, passage_of, question_words
-    same_word, passage_keys, question_keys = _in_question(corpus.folded[distinct], *texts)
-    same_prefix, _, _ = _in_question(corpus.prefixes[distinct], *texts)
-    # Each passage counts its words in its own range of one table.
-    ranges = np.arange(len(passage_words))[:, None] * len(distinct)
-    is_real = np.arange(passages.length.max()) < passages.length[:, None]
-    counts = np.bincount((ranges + passage_keys)[is_real], minlength=ranges.size * len(distinct))
-    context_matches = np.empty((*same_word.shape, MATCH_COUNT), np.float32)
-    context_matches[..., 0], context_matches[..., 1] = same_word, same_prefix
-    context_matches[..., 2] = same_word / counts[ranges + passage_keys][passage_of]
-    in_passage = counts[ranges[passage_of] + question_keys] > 0
+    corpus: Corpus
+    lexicon: Lexicon
+    piece_format: PieceFormat | None
+    device: torch.device
 
-    arrays = (
-        passage_words,
-        passages.length,
-        passage_of,
-        contexts.length,
-        question_words,
-        questions.length,
-        context_matches,
-        in_passage[..., None].astype(np.float32),
-    )
-    return Batch(describe_words(corpus, distinct, device), *(on(device, x) for x in arrays))
+    def batch(self, questions: Spans, contexts: Spans) -> Batch:
+        """A batch that numbers its words as the whole lexicon does."""
+        return self._batch(questions, contexts, None, renumber=False)[0]
 
+    def batch_with_words(
+        self, questions: Spans, contexts: Spans, gaps: Spans
+    ) -> tuple[Batch, DistinctWords]:
+        """A batch and just its own words, for when they are embedded anew at each step."""
+        batch, distinct = self._batch(questions, contexts, gaps, renumber=True)
+        return batch, self.lexicon.describe(distinct, self.device)
 
-def describe_words(corpus: Corpus, words: Integers, device: torch.device) -> DistinctWords:
-    pieces = corpus.pieces.take(words)
-    shifts = pieces.first - (pieces.length.cumsum() - pieces.length)
-    positions = np.repeat(shifts, pieces.length) + np.arange(pieces.length.sum())
-    arrays = corpus.table_rows[positions], pieces.length, corpus.shapes[words].astype(np.float32)
-    return DistinctWords(*(on(device, array) for array in arrays))
-
-
-def on(device: torch.device, array: NDArray) -> Tensor:
-    tensor = torch.from_numpy(array)
-    return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+    def _batch(
+        self, questions: Spans, contexts: Spans, gaps: Spans | None, renumber: bool
+    ) -> tuple[Batch, Integers]:
+        uses, passage_of = _first_uses(*contexts, *(gaps or ()))
+        passages = contexts.take(uses)
+        texts = [
+            self.corpus.padded(passages, gaps and gaps.take(uses)),
+            self.corpus.padded(questions),
+        ]
+        lengths = passages.length, questions.length
+        pieces = tuple(
+            make_pieces(self.lexicon, words, length, self.piece_format, self.device)
+            for words, length in zip(texts, lengths, strict=True)
+            if self.piece_format
+        )
+        keys = self.lexicon.keys
+        passage_keys = np.where(
+            np.arange(texts[0].shape[1]) < lengths[0][:, None], keys[:, texts[0]], -1
+        )
+        matches = _matches(passage_keys[:, passage_of], keys[:, texts[1]])
+        distinct = uses[:0]
+        if renumber:
+            distinct = np.unique(np.concatenate([words.ravel() for words in texts]))
+            texts = [distinct.searchsorted(words) for words in texts]
+        arrays = texts[0], lengths[0], passage_of, contexts.length, texts[1], lengths[1], *matches
+        return Batch._make([*(on(self.device, array) for array in arrays), pieces]), distinct
 
 
-def _padded(corpus: Corpus, spans: Spans) -> Integers:
-    """The spans' words in rows. Padding repeats the last word, so it adds no false matches."""
-    steps = np.minimum(np.arange(spans.length.max()), spans.length[:, None] - 1)
-    return corpus.words[spans.first[:, None] + steps]
+def _first_uses(*columns: Integers) -> tuple[Integers, Integers]:
+    """Where each distinct row of the columns first appears, and which of those each row equals."""
+    firsts: dict[tuple[int, ...], int] = {}
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    first_of_each = list(map(firsts.setdefault, rows, count()))
+    uses = np.array(list(firsts.values()))
+    return uses, uses.searchsorted(first_of_each)
 
 
-def _in_question(
-    keys: Integers, passages: Integers, passage_of: Integers, questions: Integers
-) -> tuple[NDArray[np.bool], Integers, Integers]:
-    """Whether each context word has the key of a word in its question; then both sides' keys."""
-    _, small_keys = np.unique(keys, return_inverse=True)
-    passage_keys, question_keys = small_keys[passages], small_keys[questions]
-    ranges = np.arange(len(questions))[:, None] * len(keys)
-    asked = np.zeros(ranges.size * len(keys), np.bool)
-    asked[ranges + question_keys] = True
-    return asked[ranges + passage_keys[passage_of]], passage_keys, question_keys
+def _matches(context_keys: NDArray, question_keys: NDArray) -> tuple[NDArray, NDArray]:
+    """From both kinds of key for each word, [2, B, n] and [2, B, m]."""
+    equal = np.ascontiguousarray(context_keys)[:, :, None] == question_keys[..., None]
+    counts = equal[0].sum(2, dtype=np.uint32)  # of each question word in its passage
+    of_context = np.empty((*context_keys.shape[1:], MATCH_COUNT), np.float32)
+    of_context[..., 0], of_context[..., 1] = equal.any(2)
+    of_context[..., 2] = of_context[..., 0] / (equal[0] * counts[..., None]).max(1, initial=1)
+    return of_context, (counts > 0)[..., None].astype(np.float32)

@@ -1,68 +1,65 @@
-"""Texts as word numbers, and what a model needs to know about each distinct word."""
+"""Texts as word numbers, laid end to end."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from pyqa.data.vocabulary import Vocabulary
-from pyqa.data.words import SHAPE_COUNT, Integers, shape_bits, split_questions, split_words
-
-_PREFIX_LETTERS = 5
+from pyqa.data.words import Integers, split_questions, split_words
 
 
 class Spans(NamedTuple):
-    """Stretches of a corpus's words: where each begins, and how many words it has."""
+    """Stretches of a sequence: where each begins, and how long it is."""
 
     first: Integers
     length: Integers
 
-    def take(self, numbers: Integers) -> "Spans":
+    @staticmethod
+    def end_to_end(lengths: Integers) -> "Spans":
+        return Spans(lengths.cumsum() - lengths, lengths)
+
+    def take(self, numbers: Integers | slice) -> "Spans":
         return Spans(self.first[numbers], self.length[numbers])
+
+    def positions(self) -> Integers:
+        """Every position of each stretch, one stretch after another."""
+        shifts = (self.first + self.length - self.length.cumsum()).repeat(self.length)
+        return shifts + np.arange(len(shifts))
 
 
 class Corpus:
-    """Questions and passages, split into words and laid end to end."""
+    """Passages and then questions, as numbers of their distinct `spellings`."""
 
-    def __init__(
-        self, questions: Iterable[str], passages: Iterable[str], vocabulary: Vocabulary
-    ) -> None:
+    def __init__(self, questions: Sequence[str], passages: Sequence[str]) -> None:
         numbering: dict[str, int] = defaultdict(count().__next__)
         words: list[int] = []
-        starts, ends = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-        passage_lengths, question_lengths = [], []
+        starts, ends, lengths = [], [], []
         for passage in passages:
             split = split_words(passage)
             words += map(numbering.__getitem__, split.spellings)
             starts.append(split.starts)
             ends.append(split.ends)
-            passage_lengths.append(len(split.spellings))
+            lengths.append(len(split.spellings))
         for spellings in split_questions(questions):
             words += map(numbering.__getitem__, spellings)
-            question_lengths.append(len(spellings))
+            lengths.append(len(spellings))
 
+        self.question_texts, self.spellings = questions, list(numbering)
         self.words = np.array(words, np.int64)
-        lengths = np.array(passage_lengths + question_lengths, np.int64)
-        firsts, split_at = lengths.cumsum() - lengths, len(passage_lengths)
-        self.passages = Spans(firsts[:split_at], lengths[:split_at])
-        self.questions = Spans(firsts[split_at:], lengths[split_at:])
+        texts = Spans.end_to_end(np.array(lengths, np.int64))
+        self.passages = texts.take(slice(len(passages)))
+        self.questions = texts.take(slice(len(passages), None))
         # Each passage word's character offsets in its own passage.
-        self.starts, self.ends = np.concatenate(starts), np.concatenate(ends)
+        none = [self.words[:0]]
+        self.starts, self.ends = np.concatenate(starts or none), np.concatenate(ends or none)
 
-        # The rest has one entry per distinct word.
-        spellings = list(numbering)
-        self.table_rows, row_counts = vocabulary.rows(spellings)
-        self.pieces = Spans(row_counts.cumsum() - row_counts, row_counts)
-        bits = np.fromiter(map(shape_bits, spellings), np.uint8, len(spellings))
-        self.shapes = np.unpackbits(bits[:, None], axis=1, count=SHAPE_COUNT, bitorder="little")
-        folded = [spelling.casefold() for spelling in spellings]
-        self.folded = _numbered(folded)
-        self.prefixes = _numbered([spelling[:_PREFIX_LETTERS] for spelling in folded])
-
-
-def _numbered(keys: list[str]) -> Integers:
-    """One number per key, equal where the keys are."""
-    numbers: dict[str, int] = {}
-    return np.fromiter(map(numbers.setdefault, keys, count()), np.int64, len(keys))
+    def padded(self, spans: Spans, gaps: Spans | None = None) -> Integers:
+        """The spans' words in rows, each row padded with its last word. A row steps over its gap,
+        which its length does not count."""
+        steps = np.minimum(np.arange(spans.length.max()), spans.length[:, None] - 1)
+        positions = spans.first[:, None] + steps
+        if gaps is not None:
+            positions += (positions >= gaps.first[:, None]) * gaps.length[:, None]
+        return self.words[positions]

@@ -1,5 +1,6 @@
 """The data sets that need no file from the user: SQuAD by download, and the bundled sample."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -32,10 +33,16 @@ def fetch(name: str) -> tuple[Path, Path]:
     return _fetch_file(train, advice), _fetch_file(dev, advice)
 
 
-def _fetch_file(name: str, advice: str) -> Path:
+def cache_folder() -> Path:
     import pooch  # Takes longer than the whole of `pyqa --help`.
 
-    cache = pooch.create(pooch.os_cache("pyqa"), BASE_URL, registry=CHECKSUMS, env="PYQA_CACHE")
+    return Path(os.environ.get("PYQA_CACHE") or pooch.os_cache("pyqa")).expanduser()
+
+
+def _fetch_file(name: str, advice: str) -> Path:
+    import pooch
+
+    cache = pooch.create(cache_folder(), BASE_URL, registry=CHECKSUMS)
     try:
         return Path(cache.fetch(name, progressbar=sys.stderr.isatty()))
     except OSError as error:

@@ -1,11 +1,16 @@
 """Which rows of a model's word table make up each word."""
 
 import json
+import string
 import zlib
+from itertools import chain
 from typing import Literal, Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
+from tokenizers.models import WordPiece
+from tokenizers.normalizers import BertNormalizer
+from tokenizers.pre_tokenizers import BertPreTokenizer
 
 from pyqa.data.words import Integers
 
@@ -13,6 +18,11 @@ VocabularyKind = Literal["pieces", "words"]
 
 
 _LONGEST_WORD = 200  # The rest of a longer one says nothing more, and is slow to tokenise.
+
+
+def tokenisable(word: str) -> str:
+    """Tokenizers take only valid Unicode, and a Python string can hold half a character."""
+    return word[:_LONGEST_WORD].encode(errors="replace").decode()
 
 
 class Vocabulary(Protocol):
@@ -38,13 +48,33 @@ class PieceVocabulary:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self.size = max(self._tokenizer.get_vocab().values()) + 1
+        self._model, normaliser = self._tokenizer.model, self._tokenizer.normalizer
+        added = self._tokenizer.get_added_tokens_decoder().values()
+        self._is_bert = (
+            isinstance(self._model, WordPiece)
+            and isinstance(normaliser, BertNormalizer)
+            and isinstance(self._tokenizer.pre_tokenizer, BertPreTokenizer)
+            and not any(token.content.isalnum() for token in added)
+        )
+        self._is_uncased = self._is_bert and normaliser.lowercase
 
     def rows(self, words: list[str]) -> tuple[Integers, Integers]:
-        # The tokenizer takes only valid Unicode, and a Python string can hold half a character.
-        valid = [word[:_LONGEST_WORD].encode(errors="replace").decode() for word in words]
-        pieces = self._tokenizer.encode(valid, is_pretokenized=True, add_special_tokens=False)
-        owners = np.array(pieces.word_ids, np.int64)
-        return np.array(pieces.ids, np.int64), np.bincount(owners, minlength=len(words))
+        pieces = list(map(self._pieces, words))
+        counts = np.fromiter(map(len, pieces), np.int64, len(pieces))
+        return np.fromiter(chain.from_iterable(pieces), np.int64), counts
+
+    def _pieces(self, word: str) -> list[int]:
+        # BERT's stages before its model can only lower-case such a word, and take most of the time.
+        if self._is_bert and word.isascii() and (word.isalnum() or word in string.punctuation):
+            word = word[:_LONGEST_WORD].lower() if self._is_uncased else word[:_LONGEST_WORD]
+            whole = self._model.token_to_id(word)
+            return [piece.id for piece in self._model.tokenize(word)] if whole is None else [whole]
+        words = [tokenisable(word)]
+        return self._tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False).ids
+
+    def frame(self) -> list[int]:
+        """The special pieces that a transformer expects around a text."""
+        return self._tokenizer.encode("").ids
 
     def serialise(self) -> str:
         return self._tokenizer.to_str()

@@ -8,29 +8,34 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from pyqa.data.hub import model_file
 from pyqa.data.vectors import read_vectors
 from pyqa.data.vocabulary import PieceVocabulary, Vocabulary, WordVocabulary
 from pyqa.errors import PyqaError
 
+_TYPICAL_INTEGER = 12  # leaves int8 room for values ten times the usual size
+_COMMON_ROWS = 10_000  # Files of vectors list common words first.
+_OFFLINE_ADVICE = "Offline, pass --word-table FOLDER or --vectors FILE."
+
 
 class WordTable(NamedTuple):
     vocabulary: Vocabulary
-    rows: Tensor  # float16, from -1 to 1
+    rows: Tensor  # int8
 
 
 def table_from_vectors(path: Path) -> WordTable:
     """From a GloVe, word2vec or fastText text file."""
     words, vectors = read_vectors(path)
-    known = torch.from_numpy(vectors)
-    spare_shape = WordVocabulary.SPARE_ROWS, known.shape[1]
+    spare_shape = WordVocabulary.SPARE_ROWS, vectors.shape[1]
     spare = torch.randn(spare_shape, generator=torch.Generator().manual_seed(0))
-    rows = _in_float16(known, spare * known[:10_000].abs().mean())
+    rows = torch.cat([in_int8(torch.from_numpy(vectors)), in_int8(spare)])
     return WordTable(WordVocabulary(json.dumps(words)), rows)
 
 
 def table_from_encoder(name: str) -> WordTable:
     """From the input embeddings of a BERT-like model, in a folder or on the Hugging Face hub."""
-    tokenizer, weights = _file_of(name, "tokenizer.json"), _file_of(name, "model.safetensors")
+    tokenizer = model_file(name, "tokenizer.json", _OFFLINE_ADVICE)
+    weights = model_file(name, "model.safetensors", _OFFLINE_ADVICE)
     try:
         vocabulary = PieceVocabulary(tokenizer.read_text(encoding="utf-8"))
     except Exception as error:  # The tokenizers library raises nothing narrower.
@@ -45,28 +50,12 @@ def table_from_encoder(name: str) -> WordTable:
         raise PyqaError(f"{weights}: {error}") from error
     if len(rows) < vocabulary.size:
         raise PyqaError(f"{name}: has {vocabulary.size} tokens but {len(rows)} embeddings")
-    return WordTable(vocabulary, _in_float16(rows[: vocabulary.size].float()))
+    return WordTable(vocabulary, in_int8(rows[: vocabulary.size]))
 
 
-def _in_float16(*parts: Tensor) -> Tensor:
-    """Joins the parts, and overwrites them. Vectors get normalised, so any common scale will do."""
-    largest = max(float(bound.abs()) for part in parts for bound in part.aminmax())
-    return torch.cat([part.div_(largest or 1).half() for part in parts])
-
-
-def _file_of(name: str, file: str) -> Path:
-    if Path(name).is_dir():
-        if not Path(name, file).is_file():
-            raise PyqaError(f"{name}: the folder has no {file}")
-        return Path(name, file)
-
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
-    except Exception as error:  # The hub's client and its HTTP library share no base class.
-        raise PyqaError(
-            f"{name}: not a folder, and its {file} could not be fetched from the Hugging Face hub"
-            f" ({type(error).__name__}). Offline, pass --word-table FOLDER or --vectors FILE."
-        ) from error
+def in_int8(rows: Tensor) -> Tensor:
+    """Word vectors get normalised, so any common scale will do."""
+    typical = float(rows[:_COMMON_ROWS].abs().mean(1, dtype=torch.float64).median())
+    scale = _TYPICAL_INTEGER / (typical or 1)
+    blocks = (block.double().mul_(scale).round_().clamp_(-127, 127) for block in rows.split(1024))
+    return torch.cat([block.to(torch.int8) for block in blocks])

@@ -37,9 +37,14 @@ class Words(NamedTuple):
     ends: Integers
 
 
+def without_shouting(question: str) -> str:
+    """Capitals throughout say as little about names as no capitals do."""
+    return question.lower() if question.isupper() else question
+
+
 def split_questions(questions: Iterable[str]) -> Iterator[list[str]]:
     """Each question's words, without the cost of their offsets."""
-    for index, words in enumerate(map(_WORD.findall, questions)):
+    for index, words in enumerate(map(_WORD.findall, map(without_shouting, questions))):
         if not words:
             raise QuestionError(index, "the question is empty")
         if len(words) > MOST_QUESTION_WORDS:

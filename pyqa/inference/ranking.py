@@ -1,10 +1,13 @@
 """Turning the spans of a question's windows into its answers."""
 
 import heapq
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyqa.data.words import Integers
 from pyqa.inference.answer import Answer
@@ -17,57 +20,58 @@ _CLEARLY_BETTER = 1.0001
 _Texts = dict[str, list]
 
 
-class Ranking:
-    """An answer is taken to lie in at most one window. So a question's spans, in all its windows
-    and documents, share one normaliser with "no answer", whose odds are 1."""
+class _Reading(NamedTuple):
+    document: int
+    total_log_odds: float
+    found: int  # how many of the spans exist
+    starts: list[int]
+    ends: list[int]
+    scores: list[float]
 
-    def __init__(
-        self, search: Search, question_of: Integers, document_of: Integers, questions: int
-    ) -> None:
-        normalisers = np.zeros(questions)
-        np.logaddexp.at(normalisers, question_of, search.total_log_odds)
-        self._search, self._normalisers = search, normalisers[question_of]
-        self._bounds = np.searchsorted(question_of, np.arange(questions + 1)).tolist()
-        self._document_of = document_of.tolist()
-        self._holds_answer = (search.total_log_odds > 0).tolist()
-        starts, ends, log_odds = search.best
-        scores = np.exp(log_odds - self._normalisers[:, None])
-        self._spans = starts.tolist(), ends.tolist(), scores.tolist()
-        self._counts = np.isfinite(log_odds).sum(1).tolist()
 
-    def has_answer(self, question: int) -> bool:
+class Ranking(NamedTuple):
+    """One question's spans. An answer is taken to lie in at most one window, so the spans of all
+    its windows and documents share one normaliser with "no answer", whose odds are 1."""
+
+    documents: Sequence[str]
+    search: Search
+    numbers: range  # of its readings in the search
+    readings: list[_Reading]
+    log_normaliser: float
+
+    def has_answer(self) -> bool:
         """Some one window must expect an answer: many windows' small doubts are not evidence."""
-        return any(self._holds_answer[self._bounds[question] : self._bounds[question + 1]])
+        return any(reading.total_log_odds > 0 for reading in self.readings)
 
-    def answers(
-        self, question: int, documents: Sequence[str], top_k: int, min_score: float
-    ) -> list[Answer]:
+    def no_answer_score(self) -> float:
+        return math.exp(-self.log_normaliser)
+
+    def word_logits(self) -> NDArray[np.float32]:
+        return self.search.word_logits(self.numbers)
+
+    def answers(self, top_k: int, min_score: float = 0.0) -> list[Answer]:
         """The best distinct texts. Only each window's first spans pool their probability, so
         that no score depends on `top_k`."""
-        readings = range(self._bounds[question], self._bounds[question + 1])
         texts: _Texts = {}
-        for reading in readings:
-            self._pool(texts, reading, documents)
+        for reading in self.readings:
+            self._pool(texts, reading)
         if top_k > 1:
             pooled = set(texts)
             scores = heapq.nlargest(top_k, (entry[0] for entry in texts.values()))
             floor = max(min_score, scores[-1] if len(scores) == top_k else 0)
-            for reading in readings:
-                if (
-                    self._counts[reading] == SPANS_PER_WINDOW
-                    and self._spans[2][reading][-1] >= floor
-                ):
-                    self._add_further(texts, pooled, reading, documents, top_k)
+            for number, reading in zip(self.numbers, self.readings, strict=True):
+                if reading.found == SPANS_PER_WINDOW and reading.scores[-1] >= floor:
+                    self._add_further(texts, pooled, number, reading.document, top_k)
         return [
-            Answer(documents[number][start:end], start, end, min(score, 1.0), number)
+            Answer(self.documents[number][start:end], start, end, min(score, 1.0), number)
             for score, _, start, end, number in heapq.nlargest(top_k, texts.values(), itemgetter(0))
             if score >= min_score
         ]
 
-    def _pool(self, texts: _Texts, reading: int, documents: Sequence[str]) -> None:
-        number, count = self._document_of[reading], self._counts[reading]
-        document = documents[number]
-        for start, end, score in zip(*(part[reading][:count] for part in self._spans), strict=True):
+    def _pool(self, texts: _Texts, reading: _Reading) -> None:
+        number, _, found, starts, ends, scores = reading
+        document = self.documents[number]
+        for start, end, score in zip(starts[:found], ends, scores, strict=False):
             text = document[start:end]
             if (entry := texts.get(text)) is None:
                 texts[text] = [score, score, start, end, number]
@@ -77,24 +81,40 @@ class Ranking:
                 entry[1:] = score, start, end, number
 
     def _add_further(
-        self, texts: _Texts, pooled: set[str], reading: int, documents: Sequence[str], top_k: int
+        self, texts: _Texts, pooled: set[str], reading: int, number: int, top_k: int
     ) -> None:
         """Adds the window's `top_k` best texts, unpooled, where its first spans were too few."""
-        number, count = self._document_of[reading], SPANS_PER_WINDOW
+        count = SPANS_PER_WINDOW
         own: _Texts = {}
         exhausted = False
         while len(own) < top_k and not exhausted:
             count *= 4
-            starts, ends, log_odds = self._search.more(reading, count)
-            scores = np.exp(log_odds - self._normalisers[reading])
+            starts, ends, log_odds = self.search.more(reading, count)
+            scores = np.exp(log_odds.astype(float) - self.log_normaliser)
             exhausted = len(scores) < count
             for start, end, score in zip(
                 starts.tolist(), ends.tolist(), scores.tolist(), strict=True
             ):
-                if (text := documents[number][start:end]) not in own:
+                if (text := self.documents[number][start:end]) not in own:
                     own[text] = [score, score, start, end, number]
         for text, entry in own.items():
             if text not in pooled and (
                 text not in texts or entry[0] > texts[text][0] * _CLEARLY_BETTER
             ):
                 texts[text] = entry
+
+
+def rankings(
+    search: Search, question_of: Integers, document_of: Integers, documents: list[Sequence[str]]
+) -> Iterator[Ranking]:
+    """One for each question's documents. `question_of` each reading must be in order."""
+    normalisers = np.zeros(len(documents))
+    np.logaddexp.at(normalisers, question_of, search.total_log_odds)
+    starts, ends, log_odds = search.best
+    scores = np.exp(log_odds - normalisers[question_of, None])
+    columns = document_of, search.total_log_odds, np.isfinite(log_odds).sum(1), starts, ends, scores
+    bounds = question_of.searchsorted(np.arange(len(documents) + 1)).tolist()
+    for question, normaliser in enumerate(normalisers.tolist()):
+        first, last = bounds[question : question + 2]
+        readings = list(map(_Reading, *[column[first:last].tolist() for column in columns]))
+        yield Ranking(documents[question], search, range(first, last), readings, normaliser)

@@ -8,10 +8,9 @@ import numpy as np
 from pyqa.data.corpus import Corpus, Spans
 from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference.answer import Answer
-from pyqa.inference.hardware import Hardware
-from pyqa.inference.ranking import Ranking
-from pyqa.inference.search import Readings, Search
-from pyqa.models.model import Model
+from pyqa.inference.ranking import Ranking, rankings
+from pyqa.inference.scorer import Limits, Readings, Scorer
+from pyqa.inference.search import Search
 
 Context = str | Sequence[str]
 _Query = tuple[str, Sequence[str]]
@@ -22,8 +21,8 @@ _CHUNK_CHARACTERS = 4_000_000  # Bounds memory, and still finds batches of simil
 class Reader:
     """Answers questions with exact spans of the given text."""
 
-    def __init__(self, model: Model, hardware: Hardware) -> None:
-        self.model, self.hardware = model.to(hardware.device).eval(), hardware
+    def __init__(self, scorer: Scorer, limits: Limits = Limits()) -> None:  # noqa: B008
+        self.scorer, self.limits = scorer, limits
 
     def answer(
         self,
@@ -52,43 +51,39 @@ class Reader:
             raise PyqaError(f"top_k must be a whole number from 1, not {top_k!r}")
         if not isinstance(min_score, Real) or not 0 <= float(min_score) <= 1:
             raise PyqaError(f"min_score must be from 0 to 1, not {min_score!r}")
-        results: list[list[Answer]] = []
+        return [
+            ranking.answers(top_k, min_score) if always_answer or ranking.has_answer() else []
+            for ranking in self.rank(pairs)
+        ]
+
+    def rank(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[Ranking]:
+        """Everything that was found for each pair, in order."""
+        done = 0
         for queries in _chunks(pairs):
             try:
-                corpus, readings, question_of, document_of = self._lay_out(queries)
+                yield from self._rank(queries)
             except QuestionError as error:
-                raise QuestionError(len(results) + error.index, error.cause) from None
-            search = Search(self.model, self.hardware, corpus, readings)
-            ranking = Ranking(search, question_of, document_of, len(queries))
-            for index, (_, documents) in enumerate(queries):
-                answers = always_answer or ranking.has_answer(index)
-                results.append(
-                    ranking.answers(index, documents, top_k, min_score) if answers else []
-                )
-        return results
+                raise QuestionError(done + error.index, error.cause) from None
+            done += len(queries)
 
-    def _lay_out(self, queries: list[_Query]) -> tuple[Corpus, Readings, np.ndarray, np.ndarray]:
-        """A reading per question and window, with each one's question and document number."""
-        passages = dict.fromkeys(text for _, documents in queries for text in documents)
-        corpus = Corpus((question for question, _ in queries), passages, self.model.vocabulary)
-        firsts, lengths = (array.tolist() for array in corpus.passages)
-        windows = {
-            text: [
-                (first + start, end - start, own_start - start, own_end - start)
-                for start, end, own_start, own_end in self.model.windowing.cut(length)
-            ]
-            for text, first, length in zip(passages, firsts, lengths, strict=True)
-        }
+    def _rank(self, queries: list[_Query]) -> Iterator[Ranking]:
+        numbers: dict[str, int] = {}
+        passages = [
+            [numbers.setdefault(text, len(numbers)) for text in texts] for _, texts in queries
+        ]
+        corpus = Corpus([question for question, _ in queries], list(numbers))
+        pages, firsts = self.scorer.open(corpus, self.limits), corpus.passages.first.tolist()
         rows = [
-            (index, number, *window)
-            for index, (_, documents) in enumerate(queries)
-            for number, text in enumerate(documents)
-            for window in windows[text]
+            (question, document, firsts[passage] + start, end - start, own - start, own_end - start)
+            for question, of_question in enumerate(passages)
+            for document, passage in enumerate(of_question)
+            for start, end, own, own_end in pages.windows(question, passage)
         ]
         table = np.array(rows, np.int64).reshape(-1, 6)
         question_of, document_of, first, length = table.T[:4]
-        readings = Readings(corpus.questions.take(question_of), Spans(first, length), table[:, 4:])
-        return corpus, readings, question_of, document_of
+        readings = Readings(question_of, Spans(first, length), table[:, 4:])
+        search = Search(pages, corpus, readings, self.limits.answer or self.scorer.max_answer_words)
+        return rankings(search, question_of, document_of, [texts for _, texts in queries])
 
 
 def _chunks(pairs: Iterable[tuple[str, Context]]) -> Iterator[list[_Query]]:

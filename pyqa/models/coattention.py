@@ -6,15 +6,14 @@ from torch.nn import functional
 
 from pyqa.data.batch import Batch
 from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits, SequenceDropout, logits_from, take_rows
+from pyqa.models.layers import Logits, Network, logits_from, take_rows
 from pyqa_kernels import LSTM, Linear, coattention, point
 
 
-class Coattention(nn.Module):
+class Coattention(Network):
     def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
+        super().__init__(config)
         d = config.width
-        self.dropout = SequenceDropout(config.dropout)
         self.encoder = LSTM(config.word_width, d)
         self.sentinels = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, d)))
         self.question_projection = Linear(d, d, activation="tanh")
@@ -25,13 +24,13 @@ class Coattention(nn.Module):
         self.start_pointers = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, 2 * d)))
         self.end_pointer = nn.Parameter(nn.init.xavier_uniform_(torch.empty(1, d)))
 
-    def forward(self, batch: Batch, vectors: Tensor) -> Logits:
+    def forward(self, batch: Batch, words: Tensor) -> Logits:
         n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
 
-        p = self.encoder(drop(take_rows(vectors[0], batch.passages)), batch.passage_lengths)
+        p = self.encoder(drop(take_rows(words, batch.passages)), batch.passage_lengths)
         p = _append(self.sentinels[0], p, batch.passage_lengths)
         p = take_rows(p, batch.passage_of)  # [B, n + 1, d]
-        q = self.encoder(drop(take_rows(vectors[0], batch.questions)), m)
+        q = self.encoder(drop(take_rows(words, batch.questions)), m)
         q = self.question_projection(_append(self.sentinels[1], q, m), m + 1)  # [B, m + 1, d]
 
         attended = coattention(p, q, n + 1, m + 1)  # C_P, in two halves

@@ -6,18 +6,17 @@ from torch import Tensor, nn
 from pyqa.data.batch import MATCH_COUNT, Batch
 from pyqa.data.words import SHAPE_COUNT
 from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits, SequenceDropout, logits_from, take_rows
+from pyqa.models.layers import Logits, Network, logits_from, take_rows
 from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, point
 
 SELF_ATTENTION_WIDTH = 64
 RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
 
 
-class Fast(nn.Module):
+class Fast(Network):
     def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
+        super().__init__(config)
         d = config.width
-        self.dropout = SequenceDropout(config.dropout)
         self.project = Linear(config.word_width + SHAPE_COUNT, d)
         self.encoder = LSTM(d, d // 2, bidirectional=True)
 
@@ -43,27 +42,28 @@ class Fast(nn.Module):
         for keys in (self.align_keys, self.coattention_keys):
             nn.init.orthogonal_(keys.weight, gain=1.5)
 
-    def forward(self, batch: Batch, vectors: Tensor) -> Logits:
+    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
+        count = torch.full((1,), len(vectors), device=vectors.device)
+        return add_norm([self.project([vectors[None], 3 * shapes[None]], count)], count)[0]
+
+    def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
+        return [take_rows(words, batch.passages), take_rows(words, batch.questions)]
+
+    def forward(self, batch: Batch, words: Tensor) -> Logits:
         n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
         d = len(self.pool_query)
-
-        # Whatever depends on a word alone is computed once per distinct word.
-        count = n.new_full((1,), vectors.shape[1])
-        words = self.project([vectors, 3 * batch.words.shapes[None]], count)
-        words = add_norm([words], count)  # [1, U, d]
-        word_keys = self.align_keys(words, count)[0]
-        p, asked = take_rows(words[0], batch.passages), take_rows(words[0], batch.questions)
+        told, asked = self.texts(batch, words)
 
         # The encoder does not see the question, so it reads each passage once.
         lengths = batch.passage_lengths
-        p = add_norm([p, self.encoder(drop(p), lengths)], lengths, scales=RESIDUAL)  # [P, n, d]
+        p = add_norm([told, self.encoder(drop(told), lengths)], lengths, scales=RESIDUAL)
         matches = self.question_matches(batch.question_matches, m)
         q = add_norm([asked, self.encoder(drop(asked), m), matches], m, scales=(*RESIDUAL, 2))
         q = add_norm([q, self.question_lstm(drop(q), m)], m, scales=RESIDUAL)  # [B, m, d]
 
         # Exact and soft matches between the words of the two texts.
-        context_keys = take_rows(word_keys, batch.passages[batch.passage_of])
-        question_keys = take_rows(word_keys, batch.questions)
+        context_keys = take_rows(self.align_keys(told, lengths), batch.passage_of)
+        question_keys = self.align_keys(asked, m)
         aligned = attention(context_keys, question_keys, self.align_values(asked, m), n, m)
         matches = self.context_matches(batch.context_matches, n)
         x = add_norm([take_rows(p, batch.passage_of), aligned, matches], n, scales=(1, 1, 2))

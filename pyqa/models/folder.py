@@ -5,23 +5,42 @@ from pathlib import Path
 import safetensors.torch
 import torch
 from pydantic import ValidationError
+from torch import Tensor
 
 from pyqa.data.files import decode, read_bytes
 from pyqa.data.json_values import parse_json
 from pyqa.data.vocabulary import VOCABULARIES
+from pyqa.data.word_table import in_int8
 from pyqa.errors import PyqaError
+from pyqa.models.bert_source import bert_weights
 from pyqa.models.config import FORMAT_VERSION, ModelConfig
 from pyqa.models.model import Model
 from pyqa.output_file import write_output
+from pyqa_kernels.int8.reference import round_weight
 
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
 
+_TABLE, _BERT, _STEPS = "words.table", "network.bert.", ".steps"
 
-def save_model(model: Model, folder: Path) -> None:
+
+def save_model(model: Model, folder: Path, *, compact: bool = False) -> None:
+    """A compact folder leaves out what its encoder's source holds, and rounds what was tuned."""
+    weights = model.state_dict()
+    if torch.equal(integers := weights[_TABLE].to(torch.int8), weights[_TABLE]):
+        weights[_TABLE] = integers
+    if compact and model.config.encoder:
+        for name, original in _from_source(model.config).items():
+            ours = weights.pop(name)
+            if torch.equal(ours, original.to(ours)):
+                continue
+            weights[name] = ours
+            if ours.ndim == 2:
+                integers, weights[name + _STEPS] = round_weight(ours, 127)
+                weights[name] = integers.to(torch.int8)
     # The configuration comes last: a folder that has one is complete.
     write_output(folder / VOCABULARY, model.vocabulary.serialise())
-    write_output(folder / WEIGHTS, safetensors.torch.save(model.state_dict()))
-    write_output(folder / CONFIG, model.config.model_dump_json(indent=2) + "\n")
+    write_output(folder / WEIGHTS, safetensors.torch.save(weights))
+    write_output(folder / CONFIG, model.config.model_dump_json(indent=2, exclude_none=True) + "\n")
 
 
 def load_model(folder: Path) -> Model:
@@ -37,14 +56,29 @@ def load_model(folder: Path) -> Model:
         weights = safetensors.torch.load_file(folder / WEIGHTS)
     except (OSError, safetensors.SafetensorError) as error:
         raise PyqaError(f"{folder / WEIGHTS}: the file is missing or damaged ({error})") from error
+    for name, tensor in weights.items():
+        if tensor.is_floating_point() and not tensor.sum(dtype=torch.float32).isfinite():
+            raise PyqaError(f"{folder / WEIGHTS}: the file is damaged ({name} is not finite)")
+    if config.encoder and _TABLE not in weights:
+        weights = _from_source(config) | weights
     try:
+        for name in [name for name in weights if name.endswith(_STEPS)]:
+            weights[name.removesuffix(_STEPS)] = weights[name.removesuffix(_STEPS)] * weights.pop(
+                name
+            )
         with torch.random.fork_rng(devices=[]):  # The caller's random numbers stay as they were.
             model = Model(config, vocabulary)
         model.load_state_dict(weights)
-    except (PyqaError, RuntimeError) as error:
+    except (KeyError, PyqaError, RuntimeError) as error:
         cause = str(error).strip().splitlines()[-1].strip()
         raise PyqaError(f"{folder}: its files do not fit together ({cause})") from error
     return model
+
+
+def _from_source(config: ModelConfig) -> dict[str, Tensor]:
+    assert config.encoder
+    weights = {_BERT + name: tensor for name, tensor in bert_weights(config.encoder).items()}
+    return weights | {_TABLE: in_int8(weights[_BERT + "pieces"])}
 
 
 def _read_config(path: Path) -> ModelConfig:
@@ -61,4 +95,5 @@ def _read_config(path: Path) -> ModelConfig:
         return ModelConfig.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise PyqaError(f"{path}: {problem['loc'][0]!r}: {problem['msg']}") from None
+        place = "".join(f"{name!r}: " for name in problem["loc"])
+        raise PyqaError(f"{path}: {place}{problem['msg']}") from None

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pyqa.data.batch import DistinctWords
+from pyqa.data.lexicon import DistinctWords
+from pyqa.models.config import ModelConfig
 from pyqa_kernels.masking import length_mask
 
 
@@ -18,10 +19,22 @@ class Logits(NamedTuple):
     no_answer: Tensor  # [B]
 
 
+class Network(nn.Module):
+    """`network(batch, network.embed(vectors, shapes))` gives `Logits`."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.dropout = SequenceDropout(config.dropout)
+
+    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
+        """Whatever depends on a word alone, so that it is computed once per distinct word."""
+        return vectors
+
+
 def logits_from(scores: Tensor, lengths: Tensor) -> Logits:
     """From three scores per word [B, 3, n]: as a start, as an end, and doubt in that start."""
-    start, end, doubt = scores.unbind(1)
     is_real = length_mask(lengths, scores.shape[2])
+    start, end, doubt = scores.unbind(1)
     start, end = torch.where(is_real, start, -torch.inf), torch.where(is_real, end, -torch.inf)
     return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1))
 
@@ -45,24 +58,20 @@ class WordVectors(nn.Module):
 
     def __init__(self, rows: int, width: int) -> None:
         super().__init__()
+        # A saved table may be int8, but PyTorch sums only floats.
         self.register_buffer("table", torch.empty(rows, width, dtype=torch.float16))
-        self.register_buffer("mean", torch.zeros(width, dtype=torch.float32))
+        self.register_buffer("mean", torch.zeros(width))
 
-    def fit(self, table: Tensor, training_words: DistinctWords) -> None:
-        self.table = table
-        self.mean.copy_(self._uncentred(training_words).mean(0))
+    def centre_on(self, words: DistinctWords) -> None:
+        self.mean.copy_((self._sums(words) * words.weights).mean(0))
 
     def forward(self, words: DistinctWords) -> Tensor:
-        """[1, U, width]"""
-        centred = self._uncentred(words).sub_(self.mean)
+        centred = torch.addcmul(-self.mean, self._sums(words), words.weights)
         lengths = torch.linalg.vector_norm(centred, dim=1, keepdim=True)
-        return centred.mul_(len(self.mean) ** 0.5 / lengths.clamp(min=1e-12))[None]
+        return centred.div_(lengths.clamp_(min=1e-12).mul_(centred.shape[1] ** -0.5))
 
-    def _uncentred(self, words: DistinctWords) -> Tensor:
-        counts = words.row_counts
-        offsets = counts.cumsum(0) - counts
-        sums = functional.embedding_bag(words.table_rows, self.table, offsets, mode="sum")
-        return sums.float().mul_(counts.clamp(min=1).rsqrt()[:, None])
+    def _sums(self, words: DistinctWords) -> Tensor:
+        return functional.embedding_bag(words.table_rows, self.table, words.offsets, mode="sum")
 
 
 class SequenceDropout(nn.Module):

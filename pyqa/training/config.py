@@ -3,13 +3,20 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from pyqa.models.config import Architecture, Dropout, Width
 
 _RECIPES: dict[str, dict[str, Any]] = {
+    "accurate": {
+        "word_table": "sentence-transformers/all-MiniLM-L12-v2",
+        "learning_rate": 0.012,
+        "tuned_layers": 3,
+    },
     "coattention": {"width": 200, "dropout": 0.15},
 }
+_FINE_TUNING = {"learning_rate": 0.003, "batch_size": 32}
+SET_BY_INIT = {"arch", "width", "vectors", "word_table", "encoder_layers"}
 
 
 class TrainConfig(BaseModel):
@@ -18,14 +25,19 @@ class TrainConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     arch: Architecture = "fast"
+    init: str | None = None
+    teacher: str | None = None
     epochs: float = Field(default=3, gt=0, le=100_000)
     batch_size: PositiveInt = 64
     learning_rate: float = Field(default=0.015, gt=0, le=10)
     width: Width = 128
     dropout: Dropout = 0.1
+    negatives: float = Field(default=0.2, ge=0, le=10)
     seed: int = Field(default=0, ge=0, lt=2**63)
     vectors: Path | None = None
     word_table: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder_layers: PositiveInt = 5
+    tuned_layers: NonNegativeInt = 0
     device: str | None = None
     precision: Literal["float32", "bfloat16"] | None = None
 
@@ -34,7 +46,14 @@ class TrainConfig(BaseModel):
     def _with_recipe(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("vectors") and "word_table" in given:
             raise ValueError("give --vectors or --word-table, not both")
+        if given.get("vectors") and given.get("arch") == "accurate":
+            raise ValueError("--arch accurate takes its word vectors from --word-table")
         recipe = _RECIPES.get(given.get("arch", ""), {})
+        if given.get("init") is not None:
+            if fixed := sorted(SET_BY_INIT & given.keys()):
+                flag = "--" + fixed[0].replace("_", "-")
+                raise ValueError(f"{flag} cannot go with --init, whose model has its own")
+            recipe = _FINE_TUNING
         # One pass sees nothing twice, so it has little to overfit.
         one_pass = isinstance(epochs := given.get("epochs"), int | float) and epochs <= 1
         return recipe | ({"dropout": 0.0} if one_pass else {}) | given

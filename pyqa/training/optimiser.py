@@ -1,5 +1,7 @@
 """Muon for the matrices and AdamW for the rest, on one schedule."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,7 @@ _DECAY_SHARE = 0.7
 _GRADIENT_CLIP = 2.0
 _MOMENTUM, _WEIGHT_DECAY = 0.92, 0.03
 _ADAM_RATE_SHARE = 0.3
+_PRETRAINED_RATE_SHARE = 0.02
 _SMALLEST_MATRIX_SIDE = 8
 
 
@@ -17,20 +20,34 @@ class Optimiser:
     """Takes the steps of `torch.optim.Muon`, which would spend a fifth of a CPU epoch on them.
 
     The parameters become views of one vector, so that each element-wise stage is a single call.
+    `pretrained` ones take small AdamW steps.
     """
 
-    def __init__(self, model: nn.Module, rate: float, total_steps: int, dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        rate: float,
+        total_steps: int,
+        dtype: torch.dtype,
+        pretrained: Sequence[nn.Parameter] = (),
+    ) -> None:
         self.rate, self.total_steps, self.dtype = rate, total_steps, dtype
         self.steps = 0
-        self.matrices = [p for p in model.parameters() if _is_matrix(p)]
-        self.parameters = self.matrices + [p for p in model.parameters() if not _is_matrix(p)]
+        known = set(pretrained)
+        new = [p for p in model.parameters() if p.requires_grad and p not in known]
+        self.matrices = [p for p in new if _is_matrix(p)]
+        self.parameters = [*self.matrices, *(p for p in new if not _is_matrix(p)), *pretrained]
         values = nn.utils.parameters_to_vector(self.parameters).detach()
         nn.utils.vector_to_parameters(values, self.parameters)
         self.sizes = [matrix.numel() for matrix in self.matrices]
-        self.matrix_values, self.other_values = values.tensor_split([sum(self.sizes)])
+        self.bounds = [sum(self.sizes), sum(p.numel() for p in new)]
+        self.matrix_values, *self.adam_values = values.tensor_split(self.bounds)
         self.momentum = torch.zeros_like(self.matrix_values)
         self.adam = torch.optim.AdamW(
-            [self.other_values], betas=(0.9, 0.98), weight_decay=0, fused=True
+            [{"params": [part]} for part in self.adam_values],
+            betas=(0.9, 0.98),
+            weight_decay=0,
+            fused=True,
         )
 
     @torch.no_grad()
@@ -38,13 +55,16 @@ class Optimiser:
         gradients = torch.autograd.grad(loss, self.parameters)
         gradient = torch.cat([part.flatten() for part in gradients])
         gradient *= (_GRADIENT_CLIP / gradient.dot(gradient).sqrt()).clamp(max=1)
-        of_matrices, self.other_values.grad = gradient.tensor_split([len(self.momentum)])
+        of_matrices, self.adam_values[0].grad, self.adam_values[1].grad = gradient.tensor_split(
+            self.bounds
+        )
 
         warm_up = (self.steps + 1) / min(_WARM_UP_STEPS, 1 + self.total_steps / 10)
         decay = (1 - self.steps / self.total_steps) / _DECAY_SHARE
         rate = self.rate * min(warm_up, 1, decay)
         self._muon_step(of_matrices, rate)
         self.adam.param_groups[0]["lr"] = rate * _ADAM_RATE_SHARE
+        self.adam.param_groups[1]["lr"] = rate * _PRETRAINED_RATE_SHARE
         self.adam.step()
         self.steps += 1
 

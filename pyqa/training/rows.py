@@ -7,7 +7,6 @@ import numpy as np
 
 from pyqa.data.corpus import Corpus, Spans
 from pyqa.data.examples import Example, naming_questions
-from pyqa.data.vocabulary import Vocabulary
 from pyqa.data.windows import Windowing
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
@@ -23,20 +22,21 @@ class Labelled(NamedTuple):
     corpus: Corpus
     passages: Spans
     answers: Integers  # [examples, 2]
+    examples: Sequence[Example]
 
 
 class Rows(NamedTuple):
-    questions: Spans
+    examples: Integers
     windows: Spans
-    answers: Integers  # [rows, 2]: first and last word within the window, or NO_ANSWER
+    answers: Integers  # [rows, 2], as in Labelled
 
 
-def locate_answers(examples: Sequence[Example], vocabulary: Vocabulary) -> Labelled:
+def locate_answers(examples: Sequence[Example]) -> Labelled:
     """Takes each example's first label, widened to whole words."""
     numbers: dict[str, int] = {}
     passage_of = np.array([numbers.setdefault(e.context, len(numbers)) for e in examples])
     with naming_questions(examples):
-        corpus = Corpus((example.question for example in examples), numbers, vocabulary)
+        corpus = Corpus([example.question for example in examples], list(numbers))
 
     # Offsets in all the passages laid end to end rise throughout, so one search serves all labels.
     sizes = np.fromiter(map(len, numbers), np.int64)
@@ -52,12 +52,12 @@ def locate_answers(examples: Sequence[Example], vocabulary: Vocabulary) -> Label
     if (wordless := np.flatnonzero(answerable & (last < first))).size:
         raise PyqaError(f"question {examples[wordless[0]].id!r}: its answer has no visible text")
     answers = np.where(answerable[:, None], np.stack([first, last], axis=1), NO_ANSWER)
-    return Labelled(corpus, corpus.passages.take(passage_of), answers)
+    return Labelled(corpus, corpus.passages.take(passage_of), answers, examples)
 
 
 def make_rows(labelled: Labelled, windowing: Windowing, random: np.random.Generator) -> Rows:
     """A row for each window that holds an answer, and for some of those that do not."""
-    corpus, passages, answers = labelled
+    _, passages, answers, _ = labelled
     table = np.column_stack([np.arange(len(answers)), *passages, answers])
     is_long = passages.length > windowing.size
     long_rows = [
@@ -67,9 +67,7 @@ def make_rows(labelled: Labelled, windowing: Windowing, random: np.random.Genera
     ]
     short_rows = table[~is_long & (passages.length > 0)]
     table = np.concatenate([short_rows, np.array(long_rows, np.int64).reshape(-1, 5)])
-    examples, first, length = table.T[:3]
-    within = np.where(table[:, 3:] == NO_ANSWER, NO_ANSWER, table[:, 3:] - first[:, None])
-    return Rows(corpus.questions.take(examples), Spans(first, length), within)
+    return Rows(table[:, 0], Spans(*table.T[1:3]), table[:, 3:])
 
 
 def _rows_of_long_passage(
@@ -87,11 +85,11 @@ def _rows_of_long_passage(
     ]
 
 
-def shuffle_into_batches(windows: Spans, size: int, random: np.random.Generator) -> list[Integers]:
-    """One epoch of rows' numbers. A batch's windows have similar lengths, and its questions on
-    one window stand together, so that the window is encoded once."""
+def shuffle_into_batches(windows: Spans, count: int, random: np.random.Generator) -> list[Integers]:
+    """`count` batches of rows' numbers. A batch's windows have similar lengths, and its
+    questions on one window stand together, so that the window is encoded once."""
     distinct, window_of = np.unique(windows.first, return_inverse=True)
     jitter = random.uniform(0.97, 1.03, len(distinct))  # so that each epoch has other batches
     order = np.argsort(windows.length * jitter[window_of], kind="stable")
-    batches = np.array_split(order, -(-len(order) // size))
+    batches = np.array_split(order, count)
     return [batches[number] for number in random.permutation(len(batches))]

@@ -1,0 +1,144 @@
+"""Measures a reader on text as it comes, and prints the figures as JSON.
+
+python bench/quality.py DATA_FOLDER MODEL [--precision NAME] [--only PART ...]
+"""
+
+import argparse
+import dataclasses
+import functools
+import json
+import random
+import sys
+import tempfile
+import textwrap
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+import pyqa
+from pyqa.data.examples import hold_out
+from pyqa.data.squad import read_squad
+from pyqa.evaluation.metrics import match_answer, score, score_examples
+from pyqa.evaluation.predictions import answer_texts, predict_examples
+from pyqa.training.config import TrainConfig
+from pyqa.training.loop import train
+
+LONG_TEXT_STEP = 25  # Whole articles take a transformer about a second each.
+SPACES = [" ", "  ", "\t", "\xa0", " \r\n", "\u2009"]
+
+
+class Quality:
+    def __init__(self, data, model, precision):
+        self.data, self.model, self.reader = data, model, pyqa.load(model, precision=precision)
+        self.dev = read_squad(data / "squad/dev-v1.1.json.gz").examples
+        self.paragraphs = defaultdict(dict)
+        for example in self.dev:
+            self.paragraphs[example.article][example.context] = None
+        self.articles = {title: "\n\n".join(texts) for title, texts in self.paragraphs.items()}
+
+    def f1(self, examples, reader=None):
+        predictions = predict_examples(reader or self.reader, examples)
+        return score_examples(examples, answer_texts(predictions))["f1"]
+
+    def changed(self, examples, **changes):
+        return [
+            dataclasses.replace(e, **{name: change(e) for name, change in changes.items()})
+            for e in examples
+        ]
+
+    def squad(self):
+        answers = predict_examples(self.reader, self.dev)
+        scores = np.array([answers[e.id].score for e in self.dev])
+        right = [
+            match_answer(answers[e.id].text, [e.labels[0].text], False).exact for e in self.dev
+        ]
+        gaps = np.bincount((scores * 10).astype(int).clip(max=9), scores - right)
+        error = np.abs(gaps).sum() / len(scores)
+        return score_examples(self.dev, answer_texts(answers)) | {"calibration_error": error}
+
+    def abstaining(self):
+        choose = random.Random(0).choice
+
+        def other(example):
+            return choose([title for title in self.articles if title != example.article])
+
+        cases = {
+            "true_pairs": self.dev,
+            "other_paragraph": self.changed(
+                self.dev, context=lambda e: choose(list(self.paragraphs[other(e)]))
+            ),
+            "other_article": self.changed(
+                self.dev[::10], context=lambda e: self.articles[other(e)]
+            ),
+        }
+        found = {
+            name: self.reader.answer_many((e.question, e.context) for e in examples)
+            for name, examples in cases.items()
+        }
+        return {name: 100 * answers.count([]) / len(answers) for name, answers in found.items()}
+
+    def squad2(self):
+        dataset = read_squad(self.data / "squad/dev-v2.0.json.gz")
+        return score(dataset, answer_texts(predict_examples(self.reader, dataset.examples)))
+
+    def whole_article(self):
+        some = self.dev[::LONG_TEXT_STEP]
+        whole = self.changed(some, context=lambda e: self.articles[e.article])
+        return {"paragraph": self.f1(some), "article": self.f1(whole)}
+
+    def untidy(self):
+        choose = random.Random(0).choice
+
+        @functools.cache
+        def spaced(text):
+            return "".join(choose(SPACES) + word for word in text.split(" "))
+
+        cases = {
+            "lower_case": {"question": lambda e: e.question.lower()},
+            "capitals": {"question": lambda e: e.question.upper()},
+            "no_question_mark": {"question": lambda e: e.question.rstrip("? ")},
+            "wrapped": {"context": lambda e: textwrap.fill(e.context, 60, break_on_hyphens=False)},
+            "odd_space": {
+                "question": lambda e: spaced(e.question),
+                "context": lambda e: spaced(e.context),
+            },
+        }
+        return {name: self.f1(self.changed(self.dev, **change)) for name, change in cases.items()}
+
+    @functools.cached_property
+    def covid_parts(self):
+        """(to learn from, to score): every fourth paper is scored."""
+        examples = read_squad(self.data / "covid-qa.json.gz").examples
+        scored = set(list(dict.fromkeys(example.context for example in examples))[::4])
+        return [[e for e in examples if (e.context in scored) == part] for part in (False, True)]
+
+    def covid(self):
+        return {"questions": len(self.covid_parts[1]), "f1": self.f1(self.covid_parts[1])}
+
+    def whole_covid(self):
+        return {"f1": self.f1([*self.covid_parts[0], *self.covid_parts[1]])}
+
+    def fine_tuned(self):
+        config = TrainConfig(init=self.model)
+        with tempfile.TemporaryDirectory() as out:
+            train(config, *hold_out(self.covid_parts[0], config.seed), Path(out))
+            return {"f1": self.f1(self.covid_parts[1], pyqa.load(out))}
+
+
+PARTS = "squad abstaining squad2 whole_article untidy covid whole_covid fine_tuned".split()  # noqa: SIM905
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("model")
+    parser.add_argument("--precision")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    quality, figures = Quality(given.data, given.model, given.precision), {}
+    for part in given.only:
+        figures[part] = {
+            name: round(float(value), 3) for name, value in getattr(quality, part)().items()
+        }
+        print(part, figures[part], file=sys.stderr)
+    print(json.dumps(figures, indent=1))

@@ -1,0 +1,58 @@
+"""What a model needs to know about each distinct word."""
+
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pyqa.data.corpus import Spans
+from pyqa.data.vocabulary import Vocabulary
+from pyqa.data.words import SHAPE_COUNT, Integers, shape_bits
+
+_PREFIX_LETTERS = 5
+_FLAGS = (np.arange(2**SHAPE_COUNT)[:, None] >> np.arange(SHAPE_COUNT) & 1).astype(np.float32)
+
+
+class DistinctWords(NamedTuple):
+    """U words, each made of some rows of the word table."""
+
+    table_rows: Tensor  # the words' rows, one word after another
+    offsets: Tensor  # [U]: where each word's rows begin
+    weights: Tensor  # [U, 1]: one over the root of the word's number of rows
+    shapes: Tensor  # [U, SHAPE_COUNT]
+
+
+class Lexicon:
+    def __init__(self, spellings: list[str], vocabulary: Vocabulary) -> None:
+        self.size = len(spellings)
+        self.table_rows, row_counts = vocabulary.rows(spellings)
+        self.pieces = Spans.end_to_end(row_counts)
+        self.shapes = np.fromiter(map(shape_bits, spellings), np.uint8, self.size)
+        # Equal keys mean equal words, ignoring case, and then equal first letters.
+        folded = list(map(str.casefold, spellings))
+        prefixes = [spelling[:_PREFIX_LETTERS] for spelling in folded]
+        self.keys = np.array([_numbered(folded), _numbered(prefixes)], np.int32)
+
+    def describe(self, words: Integers | slice, device: torch.device) -> DistinctWords:
+        pieces = self.pieces.take(words)
+        arrays = (
+            self.table_rows[pieces.positions()],
+            pieces.length.cumsum() - pieces.length,
+            np.maximum(pieces.length, 1)[:, None].astype(np.float32) ** -0.5,
+            _FLAGS[self.shapes[words]],
+        )
+        return DistinctWords(*(on(device, array) for array in arrays))
+
+
+def on(device: torch.device, array: NDArray) -> Tensor:
+    tensor = torch.from_numpy(array)
+    return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+
+
+def _numbered(keys: list[str]) -> list[int]:
+    """One number per key, equal where the keys are."""
+    numbers: dict[str, int] = {}
+    return list(map(numbers.setdefault, keys, count()))

@@ -1,0 +1,57 @@
+"""Opening a Hugging Face checkpoint for extractive question answering."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pyqa.data.hub import model_file
+from pyqa.errors import PyqaError
+from pyqa.inference.checkpoint_scorer import CheckpointScorer
+from pyqa.inference.hardware import Hardware
+
+
+def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
+    model_file(name, "config.json", "The bundled readers are 'fast' and 'accurate'.")
+    try:
+        import transformers
+
+        from pyqa.inference.checkpoint_ops import use_int8_linears, use_native_attention
+    except ImportError:
+        raise PyqaError(
+            f"{name} is a Hugging Face checkpoint, which needs: pip install 'pyqa[transformers]'"
+        ) from None
+    try:
+        with _quiet(transformers.logging):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            model, report = transformers.AutoModelForQuestionAnswering.from_pretrained(
+                name, dtype=hardware.dtype, trust_remote_code=False, output_loading_info=True
+            )
+    except Exception as error:  # Each model class and file format raises its own kinds.
+        cause = str(error).strip().partition("\n")[0]
+        raise PyqaError(f"{name}: transformers cannot open it ({cause})") from error
+    if missing := sorted(report["missing_keys"]):  # transformers would make them up at random.
+        raise PyqaError(f"{name}: not trained for question answering, as it has no {missing[0]}")
+    if not tokenizer.is_fast:
+        raise PyqaError(f"{name}: its tokenizer does not give character offsets")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers makes up an empty one.
+        raise PyqaError(f"{name}: its tokenizer's files are missing")
+    if hardware.device.type == "cpu":
+        use_native_attention(model)
+    if hardware.int8:
+        use_int8_linears(model)
+    return CheckpointScorer(model.to(hardware.device).eval(), tokenizer, hardware)
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    verbosity, shows_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    if shows_bars and not sys.stderr.isatty():
+        logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if shows_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,80 @@
+"""Scoring words with one of pyqa's own models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from pyqa.data.corpus import Corpus, Spans
+from pyqa.data.windows import Window, Windowing
+from pyqa.data.words import Integers
+from pyqa.inference.hardware import Hardware
+from pyqa.inference.scorer import Limits, Readings, batches_of
+from pyqa.models.layers import Logits
+from pyqa.models.model import Model
+from pyqa_kernels import use_int8
+
+# On a CPU, a batch's activations should stay in the caches.
+_BATCH_WORDS = {"cpu": 24_000, "cuda": 200_000}
+_USUAL_QUESTION_WORDS = 64
+_WORDS_EMBEDDED_AT_ONCE = 2048
+
+
+class ModelScorer:
+    """Takes the model over: it can no longer be trained."""
+
+    def __init__(self, model: Model, hardware: Hardware) -> None:
+        self.model, self.hardware = model.to(hardware.device).eval(), hardware
+        self.max_answer_words = model.config.max_answer_words
+        if hardware.int8:
+            use_int8(model)
+
+    def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
+        return _Pages(self.model, self.hardware, corpus, limits)
+
+
+class _Pages:
+    def __init__(self, model: Model, hardware: Hardware, corpus: Corpus, limits: Limits) -> None:
+        self._model, self._hardware = model, hardware
+        self._batcher = model.batcher(corpus, hardware.device)
+        self._questions = corpus.questions
+        if limits.question:
+            first, length = corpus.questions
+            self._questions = Spans(first, np.minimum(length, limits.question))
+        size = limits.window or model.windowing.size
+        overlap = model.windowing.overlap * min(size, model.windowing.size) // model.windowing.size
+        windowing = Windowing(size, overlap if limits.overlap is None else limits.overlap)
+        self._windows = list(map(windowing.cut, corpus.passages.length.tolist()))
+
+    def windows(self, question: int, passage: int) -> list[Window]:
+        return self._windows[passage]
+
+    def logits(self, readings: Readings) -> Iterator[tuple[Integers, Logits]]:
+        model, (device, *_), lexicon = self._model, self._hardware, self._batcher.lexicon
+        questions, sharpness = (
+            self._questions.take(readings.questions),
+            1 / model.config.temperature,
+        )
+        with self._hardware.autocast():
+            words = torch.cat(
+                [
+                    model.embed(lexicon.describe(slice(at, at + _WORDS_EMBEDDED_AT_ONCE), device))
+                    for at in range(0, lexicon.size, _WORDS_EMBEDDED_AT_ONCE)
+                ]
+            )
+        for rows in _batches(questions, readings.windows, _BATCH_WORDS[device.type]):
+            batch = self._batcher.batch(questions.take(rows), readings.windows.take(rows))
+            with self._hardware.autocast():
+                logits = model.network(batch, words)
+            yield rows, Logits(*(part * sharpness for part in logits))
+
+
+def _batches(questions: Spans, windows: Spans, most_words: int) -> Iterator[Integers]:
+    """Readings of similar length, with those that share a window side by side."""
+    order = np.lexsort((windows.first, -windows.length))
+    # Unusually long questions go apart, so that they do not pad the others.
+    room = np.maximum(_USUAL_QUESTION_WORDS, 2 ** np.frexp(questions.length - 1)[1])
+    for question_words in set(room.tolist()):
+        yield from batches_of(
+            order[room[order] == question_words], windows.length + room, most_words
+        )

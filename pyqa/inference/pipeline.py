@@ -1,0 +1,105 @@
+"""The calls and results of the question-answering pipeline of transformers 4."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from numbers import Integral
+from typing import Any
+
+from pyqa.errors import PyqaError, QuestionError
+from pyqa.inference.ranking import Ranking
+from pyqa.inference.reader import Reader
+from pyqa.inference.scorer import Limits
+
+Result = dict[str, Any]
+
+_LEAST_VALUES = {
+    "top_k": 1,
+    "doc_stride": 0,
+    "max_answer_len": 1,
+    "max_seq_len": 1,
+    "max_question_len": 1,
+    "batch_size": 1,
+}
+# pyqa batches by length, and its answers are always whole words.
+_WITHOUT_EFFECT = ("align_to_words", "batch_size", "num_workers", "padding")
+_OPTIONS = {*_LEAST_VALUES, *_WITHOUT_EFFECT, "handle_impossible_answer"}
+
+
+class Pipeline:
+    def __init__(self, reader: Reader, **options: Any) -> None:
+        self.reader, self._options = reader, checked_options(options)
+
+    def __call__(
+        self, *inputs: Any, question: Any = None, context: Any = None, **given: Any
+    ) -> Any:
+        """One result for one question, a list for a list, and an iterator for an iterator.
+
+        A result is a dict if it holds one answer, and otherwise a list of them, best first.
+        """
+        options = self._options | checked_options(given)
+        examples = _examples(inputs, question, context)
+        names = "max_seq_len", "doc_stride", "max_question_len", "max_answer_len"
+        reader = Reader(self.reader.scorer, Limits(*map(options.get, names)))
+        results = (
+            _result(ranking, options.get("top_k", 1), options.get("handle_impossible_answer"))
+            for ranking in reader.rank(_pairs(examples))
+        )
+        if not isinstance(examples, Sized):
+            return results
+        return next(results) if len(examples) == 1 else list(results)
+
+
+def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    if "topk" in given:
+        given.setdefault("top_k", given.pop("topk"))
+    for name, value in given.items():
+        if name not in _OPTIONS:
+            raise PyqaError(
+                f"there is no option {name!r}; choose from {', '.join(sorted(_OPTIONS))}"
+            )
+        least = _LEAST_VALUES.get(name)
+        if least is not None and (not isinstance(value, Integral) or value < least):
+            raise PyqaError(f"{name} must be a whole number from {least}, not {value!r}")
+    return given
+
+
+def _examples(inputs: tuple[Any, ...], question: Any, context: Any) -> Iterable[Any]:
+    if len(inputs) == 2 and all(isinstance(text, str) for text in inputs):
+        return [{"question": inputs[0], "context": inputs[1]}]
+    if inputs and question is None and context is None:
+        is_many = isinstance(inputs[0], Iterable) and not isinstance(inputs[0], Mapping | str)
+        return inputs[0] if is_many and len(inputs) == 1 else inputs
+    if inputs or question is None or context is None:
+        raise PyqaError("give question= and context=, or dicts that hold those two keys")
+    questions = _as_list(question)
+    contexts = [context] * len(questions) if isinstance(context, str) else _as_list(context)
+    if len(questions) != len(contexts):
+        raise PyqaError(f"there are {len(questions)} question(s) for {len(contexts)} context(s)")
+    return [{"question": q, "context": c} for q, c in zip(questions, contexts, strict=True)]
+
+
+def _as_list(texts: Any) -> list[Any]:
+    return list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+
+
+def _pairs(examples: Iterable[Any]) -> Iterator[tuple[str, str]]:
+    for index, example in enumerate(examples):
+        if not isinstance(example, Mapping) or not {"question", "context"} <= example.keys():
+            raise QuestionError(index, "expected a dict with the keys 'question' and 'context'")
+        if not isinstance(example["context"], str):
+            raise QuestionError(index, "the context must be text")
+        yield example["question"], example["context"]
+
+
+def _result(ranking: Ranking, top_k: int, may_abstain: bool | None) -> Result | list[Result]:
+    results: list[Result] = [
+        {"score": answer.score, "start": answer.start, "end": answer.end, "answer": answer.text}
+        for answer in ranking.answers(top_k)
+    ]
+    if may_abstain or not results:
+        # "No answer" leads exactly when the reader would abstain, and scores stay in order.
+        nothing: Result = {"score": ranking.no_answer_score(), "start": 0, "end": 0, "answer": ""}
+        first, *rest = [*results, nothing] if ranking.has_answer() else [nothing, *results]
+        capped = [result | {"score": min(result["score"], first["score"])} for result in rest]
+        results = [first, *sorted(capped, key=lambda result: -result["score"])][:top_k]
+    return results[0] if len(results) == 1 else results

@@ -1,0 +1,37 @@
+"""What a model's name stands for: a bundled reader, a folder, or a model on the hub."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from pyqa.data.files import read_bytes
+from pyqa.data.json_values import parse_json
+from pyqa.errors import PyqaError
+
+DEFAULT_MODEL = "fast"
+BUNDLED = {name: Path(__file__).parents[1] / "pretrained" / name for name in ("fast", "accurate")}
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+
+
+def local_folder(model: str | PathLike[str]) -> Path | None:
+    """None for a name on the Hugging Face hub. A path object always means a folder."""
+    if not isinstance(model, str | PathLike) or model == "":
+        raise PyqaError(f"a model is a name or a folder, not {model!r}")
+    folder = BUNDLED.get(model, Path(model)) if isinstance(model, str) else Path(model)
+    if folder.is_dir():
+        return folder
+    # A slip in the name of a local folder is not sent to the hub.
+    looks_local = folder.exists() or (len(folder.parts) > 1 and folder.parent.is_dir())
+    if isinstance(model, str) and _HUB_NAME.fullmatch(model) and not looks_local:
+        return None
+    raise PyqaError(f"{model}: no such model folder")
+
+
+def own_folder(model: str | PathLike[str]) -> Path | None:
+    """None for a Hugging Face checkpoint, whether on the hub or in a folder."""
+    if folder := local_folder(model):
+        fields = parse_json(read_bytes(folder / "config.json"), folder / "config.json")
+        if not isinstance(fields, dict) or "model_type" not in fields:
+            return folder
+    return None

@@ -1,0 +1,104 @@
+"""A stronger reader's view of each training row, worked out once and cached."""
+
+import hashlib
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pyqa.data.corpus import Spans
+from pyqa.data.download import cache_folder
+from pyqa.data.examples import Example
+from pyqa.data.words import Integers
+from pyqa.errors import PyqaError
+from pyqa.inference.reader import Reader
+from pyqa.training.rows import NO_ANSWER, Labelled, Rows
+
+log = logging.getLogger("pyqa")
+
+_CACHE_FILE = "teacher-labels-1.sqlite"  # The number changes whenever a label's meaning does.
+_ROWS_PER_COMMIT = 2000
+
+
+class Guidance(NamedTuple):
+    """The teacher's start and end logits for the words of each row that has an answer."""
+
+    logits: NDArray[np.float16]  # [words, 2]
+    places: Spans  # of each row's words in `logits`
+    firsts: Integers  # of each row's words in the corpus
+
+    def for_windows(self, rows: Integers, windows: Spans) -> NDArray[np.float32]:
+        """[B, 2, n], and -inf at any word that the teacher did not see."""
+        steps = (windows.first - self.firsts[rows])[:, None] + np.arange(windows.length.max())
+        first, length = self.places.take(rows)
+        seen = (steps >= 0) & (steps < length[:, None])
+        logits = self.logits[(first[:, None] + steps) * seen].astype(np.float32)
+        logits[~seen] = -np.inf
+        return logits.swapaxes(1, 2)
+
+
+def consult(
+    teacher: Reader, examples: Sequence[Example], labelled: Labelled, rows: Rows
+) -> Guidance:
+    """`examples` are those of `labelled`, with their questions as they were given."""
+    corpus, (first, length) = labelled.corpus, rows.windows
+    length = length * (rows.answers[:, 0] != NO_ANSWER)
+    asked = np.flatnonzero(length)
+    starts, ends = corpus.starts[first[asked]], corpus.ends[(first + length - 1)[asked]]
+    pairs = [
+        (examples[number].question, examples[number].context[start:end])
+        for number, start, end in zip(rows.examples[asked], starts, ends, strict=True)
+    ]
+    path = cache_folder() / _CACHE_FILE
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path, timeout=60)) as cache:
+            labels = b"".join(_labels(teacher, pairs, length[asked], cache))
+    except (OSError, sqlite3.Error) as error:
+        raise PyqaError(f"{path}: {error}; PYQA_CACHE can name another cache folder") from None
+    return Guidance(np.frombuffer(labels, "<f2").reshape(-1, 2), Spans.end_to_end(length), first)
+
+
+def _labels(
+    teacher: Reader, pairs: list[tuple[str, str]], lengths: Integers, cache: sqlite3.Connection
+) -> Iterator[bytes]:
+    """The cache holds hashes and numbers, and none of the text."""
+    cache.execute("CREATE TABLE IF NOT EXISTS labels (key BLOB PRIMARY KEY, logits BLOB)")
+    identity = _fingerprint(teacher)
+    keys = [hashlib.sha256(identity + json.dumps(pair).encode()).digest() for pair in pairs]
+
+    def cached(key: bytes) -> tuple[bytes] | None:
+        return cache.execute("SELECT logits FROM labels WHERE key = ?", [key]).fetchone()
+
+    missing = [at for at, key in enumerate(keys) if not cached(key)]
+    started = time.perf_counter()
+    for done in range(0, len(missing), _ROWS_PER_COMMIT):
+        left = (time.perf_counter() - started) * (len(missing) / done - 1) / 60 if done else None
+        estimate = f", {left:.0f} min left" if left else ""
+        log.info("The teacher has labelled %d of %d questions%s", done, len(missing), estimate)
+        block = missing[done : done + _ROWS_PER_COMMIT]
+        entries = []
+        for at, ranking in zip(block, teacher.rank(pairs[at] for at in block), strict=True):
+            logits = np.full((lengths[at], 2), -np.inf, "<f2")
+            if ranking.readings:
+                found = ranking.word_logits()
+                logits[: found.shape[1]] = (found - found.max(1, keepdims=True)).T
+            entries.append((keys[at], logits.tobytes()))
+        with cache:
+            cache.executemany("INSERT OR REPLACE INTO labels VALUES (?, ?)", entries)
+    return (row[0] for key in keys if (row := cached(key)))
+
+
+def _fingerprint(teacher: Reader) -> bytes:
+    """Of its weights, since a name or a folder may come to hold another model."""
+    digest = hashlib.sha256()
+    for tensor in teacher.scorer.model.state_dict().values():
+        digest.update(tensor.cpu().bfloat16().flatten().view(torch.uint8).numpy().data)
+    return digest.digest()

@@ -1,0 +1,106 @@
+"""The bundled readers. `accurate` needs the hub, so it is tested along with the real data."""
+
+import dataclasses
+import json
+import textwrap
+from statistics import fmean
+
+import pytest
+
+import pyqa
+from pyqa.data.squad import read_squad
+from pyqa.errors import PyqaError
+from pyqa.inference.hardware import choose_hardware
+from pyqa.models.folder import load_model
+from pyqa.models.names import BUNDLED, local_folder
+from pyqa.training.config import TrainConfig
+from pyqa.training.loop import train
+from pyqa.training.validation import calibrate, validate
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return pyqa.load()
+
+
+def test_they_fit_in_25_megabytes_with_their_cards():
+    assert sum(path.stat().st_size for f in BUNDLED.values() for path in f.iterdir()) <= 25e6
+    assert all((folder / "README.md").is_file() for folder in BUNDLED.values())
+
+
+@pytest.mark.parametrize(("name", "least"), [("fast", 80), ("accurate", 84)])
+def test_scores_on_squad(real_data, name, least):
+    dev = read_squad(real_data / "squad/dev-v1.1.json.gz").examples[:1000]
+    assert validate(load_model(BUNDLED[name]), choose_hardware(), dev)["f1"] > least
+
+
+def test_answers_its_own_passage_and_not_another_articles(reader, sample):
+    pairs = [(e.question, e.context) for e in sample]
+    swapped = [(q, context) for (q, _), (_, context) in zip(pairs, pairs[80:] * 2, strict=True)]
+    assert reader.answer_many(pairs).count([]) < 0.1 * len(sample)
+    assert reader.answer_many(swapped).count([]) > 0.9 * len(sample)
+
+
+def test_unrelated_paragraphs_leave_the_answer(reader, sample):
+    others = list(dict.fromkeys(e.context for e in sample if e.article != sample[0].article))[:20]
+    question, context = sample[0].question, sample[0].context
+    for crowded in ([*others, context], "\n\n".join([*others[:10], context, *others[10:]])):
+        assert reader.answer(question, crowded)[0].text == reader.answer(question, context)[0].text
+
+
+def test_white_space_and_capitals_throughout_change_no_score(reader, sample):
+    def scores(pairs):
+        return [answers[0].score for answers in reader.answer_many(pairs, always_answer=True)]
+
+    untidy = ((f" {e.question.upper()}\n", textwrap.fill(e.context, 30)) for e in sample)
+    assert scores(untidy) == pytest.approx(
+        scores((e.question.lower(), e.context) for e in sample), abs=0.02
+    )
+
+
+def test_calibration_brings_scores_to_the_share_that_are_right(sample):
+    # A quarter of the labels are made wrong, so the reader's scores are too high.
+    examples = [
+        dataclasses.replace(
+            e, id=str(at), labels=(sample[at % 160 - 50] if at % 4 == 0 else e).labels
+        )
+        for at, e in enumerate(sample * 2)
+    ]
+    model, hardware = load_model(BUNDLED["fast"]), choose_hardware()
+    assert not calibrate(model, hardware, examples[:50])
+    assert calibrate(model, hardware, examples)
+    reader = pyqa.load()
+    reader.scorer.model.config = model.config
+    found = reader.answer_many(((e.question, e.context) for e in examples), always_answer=True)
+    right = validate(model, hardware, examples)["exact_match"] / 100
+    assert fmean(answers[0].score for answers in found) == pytest.approx(right, abs=0.04)
+
+
+def test_fine_tuning_learns_longer_answers_from_the_labels(sample, tmp_path):
+    def with_long_answer(example):
+        text = " ".join(example.context.split(" ")[:25])
+        return dataclasses.replace(example, labels=(type(example.labels[0])(text, 0),))
+
+    examples = [with_long_answer(example) for example in sample]
+    result = train(TrainConfig(init="fast", epochs=8), examples[:130], examples[130:], tmp_path)
+    assert result["f1"] > result["before"]["f1"] + 30
+    assert json.loads((tmp_path / "config.json").read_text())["max_answer_words"] >= 25
+
+
+def test_fine_tuning_that_does_harm_keeps_the_starting_model(reader, sample, tmp_path):
+    result = train(TrainConfig(init="fast", epochs=1, learning_rate=3), sample, sample, tmp_path)
+    assert result["epoch"] == 0
+    pair = sample[0].question, sample[0].context
+    assert pyqa.load(tmp_path).answer(*pair) == reader.answer(*pair)
+
+
+def test_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("fast", "runs"):
+        (tmp_path / name).mkdir()
+    assert local_folder("fast") == BUNDLED["fast"]
+    assert local_folder("./fast").resolve() == (tmp_path / "fast").resolve()
+    assert local_folder("owner/name") is None
+    for slip in ("runs/mine", "./mine", "/a/b", "a/b/c", tmp_path / "mine"):
+        with pytest.raises(PyqaError, match="no such model folder"):
+            local_folder(slip)
