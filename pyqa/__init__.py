@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from pyqa.errors import PyqaError
 from pyqa.inference.answer import Answer
-from pyqa.models.names import DEFAULT_MODEL
 
 # Imported when used, so that commands which need no model do not wait for torch.
 if TYPE_CHECKING:
@@ -25,25 +24,13 @@ def load(
     checkpoint. Without `device`, it runs on a GPU if there is one."""
     from pyqa.inference.loading import load_reader
 
-    return load_reader(DEFAULT_MODEL if model is None else model, device, precision)
+    return load_reader(model, device, precision)
 
 
-def pipeline(
-    task: str = "question-answering",
-    model: str | PathLike[str] | None = None,
-    *,
-    device: Any = None,
-    tokenizer: str | PathLike[str] | None = None,
-    precision: str | None = None,
-    **options: Any,
-) -> "Pipeline":
+def pipeline(task: str = "question-answering", model: Any = None, **options: Any) -> "Pipeline":
     """A reader behind the interface of the question-answering pipeline of transformers 4."""
     from pyqa.inference.pipeline import Pipeline
 
     if task != "question-answering":
         raise PyqaError(f"the only task is 'question-answering', not {task!r}")
-    if tokenizer is not None and tokenizer != model:
-        raise PyqaError("a model is always read with its own tokenizer; leave tokenizer= out")
-    if isinstance(device, int):
-        device = "cpu" if device < 0 else f"cuda:{device}"
-    return Pipeline(load(model, device=device and str(device), precision=precision), **options)
+    return Pipeline(model, **options)

@@ -71,7 +71,7 @@ def test_a_spans_odds_are_those_of_the_checkpoints_own_logits(tiny_bert):
 @settings(max_examples=40)
 @given(
     st.lists(st.text("ab ),\n\x00\u0301🎉北\ud800", max_size=60) | st.just("a" * 300), max_size=3),
-    st.sampled_from([Limits(), Limits(12, 0), Limits(24, 5, 2, 3)]),
+    st.sampled_from([Limits(), Limits(12, 0, 4), Limits(24, 5, 2, 1)]),
 )
 def test_answers_are_distinct_runs_of_whole_words_in_the_context(reader, documents, limits):
     answers = Reader(reader.scorer, limits).answer(QUESTION, documents, 30, always_answer=True)
@@ -101,9 +101,21 @@ def test_white_space_and_special_tokens_in_the_text_are_only_text(reader):
 
 def test_reads_as_long_a_row_as_it_claims_to_and_refuses_more(reader):
     assert reader.scorer.longest_row == 128
-    assert reader.answer("why " * 300, "a " * 999, always_answer=True)
+    assert reader.answer("a " * 100, "a " * 5000, always_answer=True)
+    with pytest.raises(PyqaError, match=r"300 tokens.*the limit is 1[01]"):
+        reader.answer("a " * 300, "Ada")
     with pytest.raises(PyqaError, match="to 128 tokens"):
         Reader(reader.scorer, Limits(window=129)).answer("Who?", "Ada")
+
+
+def test_the_pipeline_takes_loaded_objects(tiny_bert):
+    model = transformers.AutoModelForQuestionAnswering.from_pretrained(tiny_bert)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
+    result = pyqa.pipeline(model=model, tokenizer=tokenizer, framework="pt")(QUESTION, CONTEXT)
+    by_name = pyqa.pipeline(model=str(tiny_bert), precision="float32")(QUESTION, CONTEXT)
+    assert result == by_name | {"score": pytest.approx(by_name["score"], rel=1e-3)}
+    with pytest.raises(PyqaError, match="needs a tokenizer"):
+        pyqa.pipeline(model=model)
 
 
 def test_int8_stays_near_float(tiny_bert):

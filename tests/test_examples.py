@@ -15,10 +15,10 @@ def make_examples(articles, passages, questions):
     ]
 
 
-def test_a_twentieth_of_the_articles_is_held_out():
+def test_a_fifth_of_a_small_files_articles_is_held_out():
     train, held_out = hold_out(make_examples(100, 2, 3), seed=0)
     articles = {example.article for example in held_out}
-    assert len(articles) == 5
+    assert len(articles) == 20
     assert articles.isdisjoint(example.article for example in train)
 
 
@@ -33,12 +33,12 @@ def test_at_most_3000_questions_are_held_out():
 
 def test_few_articles_are_split_by_passage():
     train, held_out = hold_out(make_examples(2, 10, 3), seed=0)
-    assert len(held_out) == 3
+    assert len(held_out) == 12
     assert {e.context for e in held_out}.isdisjoint(e.context for e in train)
 
 
 def test_one_passage_is_split_by_question():
-    assert len(hold_out(make_examples(1, 1, 40), seed=0)[1]) == 2
+    assert len(hold_out(make_examples(1, 1, 40), seed=0)[1]) == 8
 
 
 @given(st.integers(1, 9), st.integers(1, 4), st.integers(2, 4), st.integers())
@@ -56,4 +56,8 @@ def test_one_question_cannot_be_split():
 
 def test_a_tiny_article_is_not_enough_to_hold_out():
     examples = [Example(str(n), "Who?", f"text {n // 5}", (), str(n // 1000)) for n in range(3001)]
-    assert 100 <= len(hold_out(examples, seed=0)[1]) <= 200
+    assert 100 <= len(hold_out(examples, seed=0)[1]) <= 300
+
+
+def test_a_twentieth_of_a_large_file_is_held_out():
+    assert len(hold_out(make_examples(100, 10, 10), seed=0)[1]) == 500

@@ -33,6 +33,10 @@ def test_many_questions_give_a_list_and_a_generator_an_iterator(qa):
     assert qa(question=[WHO, WHEN], context=[TEXT, TEXT]) == results
     assert next(qa(example for example in examples)) == results[0]
     assert qa([]) == []
+    assert qa(torch.utils.data.Subset(examples, [0, 1])) == results
+    stream = iter(examples)
+    assert next(qa(stream, batch_size=1)) == results[0]
+    assert next(stream) == examples[1]
 
 
 def test_top_k_gives_lists_best_first(qa):

@@ -36,7 +36,7 @@ def test_scores_on_squad(real_data, name, least):
 
 def test_answers_its_own_passage_and_not_another_articles(reader, sample):
     pairs = [(e.question, e.context) for e in sample]
-    swapped = [(q, context) for (q, _), (_, context) in zip(pairs, pairs[80:] * 2, strict=True)]
+    swapped = [(e.question, sample[at - 80].context) for at, e in enumerate(sample)]
     assert reader.answer_many(pairs).count([]) < 0.1 * len(sample)
     assert reader.answer_many(swapped).count([]) > 0.9 * len(sample)
 
@@ -70,7 +70,7 @@ def test_calibration_brings_scores_to_the_share_that_are_right(sample):
     assert not calibrate(model, hardware, examples[:50])
     assert calibrate(model, hardware, examples)
     reader = pyqa.load()
-    reader.scorer.model.config = model.config
+    reader.scorer.temperature = model.config.temperature
     found = reader.answer_many(((e.question, e.context) for e in examples), always_answer=True)
     right = validate(model, hardware, examples)["exact_match"] / 100
     assert fmean(answers[0].score for answers in found) == pytest.approx(right, abs=0.04)
@@ -100,6 +100,9 @@ def test_names(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     assert local_folder("fast") == BUNDLED["fast"]
     assert local_folder("./fast").resolve() == (tmp_path / "fast").resolve()
+    (tmp_path / "fast/config.json").touch()
+    assert local_folder("fast").resolve() == (tmp_path / "fast").resolve()
+    assert local_folder(None) == BUNDLED["fast"]
     assert local_folder("owner/name") is None
     for slip in ("runs/mine", "./mine", "/a/b", "a/b/c", tmp_path / "mine"):
         with pytest.raises(PyqaError, match="no such model folder"):

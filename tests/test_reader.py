@@ -131,6 +131,17 @@ def test_equal_texts_pool_their_probability_across_documents(digit_reader):
     ]
 
 
+def test_texts_that_differ_only_in_white_space_are_one_answer(digit_reader):
+    answers = digit_reader.answer("When?", ["1815 1843", "1815\n1843"], top_k=9)
+    assert sorted(answer.text for answer in answers) == ["1815", "1815 1843", "1843"]
+
+
+def test_temperature_does_not_change_the_odds_of_an_answer(reader, pairs, monkeypatch):
+    before = [ranking.no_answer_score() for ranking in reader.rank(pairs[:9])]
+    monkeypatch.setattr(reader.scorer, "temperature", 3)
+    assert [ranking.no_answer_score() for ranking in reader.rank(pairs[:9])] == before
+
+
 def test_abstains_unless_told_to_answer_and_obeys_min_score(digit_reader):
     assert digit_reader.answer("When?", "no year here") == []
     assert digit_reader.answer("When?", "no year here", always_answer=True)[0].score < 1e-3

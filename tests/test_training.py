@@ -55,18 +55,18 @@ def test_the_seed_decides_the_weights(train, arch):
     assert weights("a", 1) == weights("b", 1) != weights("c", 2)
 
 
-def test_keeps_the_best_epoch_and_logs_them_all(train, monkeypatch):
+def test_keeps_the_best_epoch_and_logs_them_all(train, sample, monkeypatch):
     scores, saved = iter([10.0, 30.0, 20.0]), []
     monkeypatch.setattr(loop, "validate", lambda *_: {"exact_match": 0, "f1": next(scores)})
     monkeypatch.setattr(loop, "save_model", lambda *arguments: saved.append(arguments))
-    folder, best = train(epochs=2.5, negatives=0)
+    folder, best = train(epochs=2.5, negatives=0, dev=sample)
     rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
     assert [(row["step"], row["f1"]) for row in rows if "f1" in row] == [
         (10, 10),
         (20, 30),
         (25, 20),
     ]
-    assert (best["epoch"], len(saved)) == (2, 2)
+    assert (best["epoch"], saved[-1] == saved[1] != saved[0]) == (2, True)
 
 
 def test_a_saved_model_needs_nothing_from_its_word_table(train, encoder_folder):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pyqa.data.examples import Example, Label
 from pyqa.data.lexicon import Lexicon
 from pyqa.data.vocabulary import WordVocabulary
 from pyqa.data.windows import Windowing
@@ -39,3 +40,17 @@ def test_some_questions_lose_their_capitals_or_their_mark_and_nothing_else(sampl
     assert [q.lower().rstrip("?") for q in varied] == [
         e.question.lower().rstrip("?") for e in sample
     ]
+
+
+def test_a_question_asked_of_every_text_meets_no_other_texts_answer():
+    examples = [
+        Example(str(n), "What is the total?", f"Hello. It is {n}.", (Label(str(n), 13),), "all")
+        for n in range(200)
+    ]
+    random, labelled = np.random.default_rng(0), locate_answers(examples)
+    rows, corpus = make_rows(labelled, Windowing(400, 100), random), labelled.corpus
+    epoch = Variation(labelled, rows, np.arange(len(corpus.spellings)), 400, 1).epoch(random)
+    assert len(epoch.origins) > 200
+    for at, words in enumerate(corpus.padded(epoch.windows, epoch.gaps)):
+        totals = {word for word in words if corpus.spellings[word].isdigit()}
+        assert len(totals) == (epoch.answers[at, 0] != NO_ANSWER)

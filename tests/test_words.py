@@ -74,3 +74,11 @@ def test_a_sentence_holds_its_span(before, span, after):
     text, end = before + span + after, len(before + span)
     first, last = sentence_around(text, len(before), end)
     assert 0 <= first <= len(before) < end <= last <= len(text)
+
+
+@given(st.integers(1, 300), st.integers(0, 19), st.integers(1, 20))
+def test_an_answer_no_longer_than_the_overlap_fits_the_window_that_owns_it(
+    length, overlap, longest
+):
+    for _, end, _, own_end in Windowing(20, overlap, longest).cut(length):
+        assert end >= min(length, own_end - 1 + min(longest, overlap + 1))

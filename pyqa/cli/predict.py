@@ -10,7 +10,7 @@ from pyqa.data.examples import Dataset
 from pyqa.data.squad import read_squad
 from pyqa.errors import PyqaError
 from pyqa.evaluation.predictions import answer_texts, format_predictions, predict_examples
-from pyqa.models.names import DEFAULT_MODEL, local_folder
+from pyqa.models.names import local_folder
 from pyqa.output_file import check_output, write_output
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def predict(
     if out is not None:
         if out.suffix == ".gz":
             raise PyqaError(f"cannot write {out}: predictions are not compressed; drop the .gz")
-        folder = local_folder(DEFAULT_MODEL if model is None else model)
+        folder = local_folder(model)
         check_output(out, inputs=[file, *(folder.glob("*") if folder else ())])
     answers = answer_dataset(read_squad(file), model, device, always_answer)
     if out is None:

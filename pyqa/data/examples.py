@@ -11,6 +11,7 @@ from pathlib import Path
 from pyqa.errors import PyqaError, QuestionError
 
 HELD_OUT_SHARE = 0.05
+SMALL_FILE_SHARE, ENOUGH_TO_SCORE = 0.2, 250
 MAX_HELD_OUT_SHARE = 0.25
 MAX_HELD_OUT_QUESTIONS = 3000
 
@@ -84,11 +85,12 @@ def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], lis
             "add more, or give a dev file with --dev"
         )
     limit = max(1, min(MAX_HELD_OUT_QUESTIONS, int(MAX_HELD_OUT_SHARE * len(examples))))
-    least = min(MAX_HELD_OUT_QUESTIONS, HELD_OUT_SHARE * len(examples)) / 4
+    share = max(HELD_OUT_SHARE, min(SMALL_FILE_SHARE, ENOUGH_TO_SCORE / len(examples)))
+    least = min(MAX_HELD_OUT_QUESTIONS, share * len(examples)) / 4
     for unit in ("article", "context", "id"):
         group_of = attrgetter(unit)
         sizes = Counter(map(group_of, examples))
-        chosen = _choose_groups(sizes, limit, seed)
+        chosen = _choose_groups(sizes, share, limit, seed)
         if chosen and sum(sizes[group] for group in chosen) >= least:
             return (
                 [example for example in examples if group_of(example) not in chosen],
@@ -97,9 +99,9 @@ def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], lis
     raise PyqaError("cannot hold out any training question, since their ids are not distinct")
 
 
-def _choose_groups(sizes: Counter[str], limit: int, seed: int) -> set[str]:
+def _choose_groups(sizes: Counter[str], share: float, limit: int, seed: int) -> set[str]:
     """A random share of the groups, with at most `limit` questions in all."""
-    wanted = max(1, round(HELD_OUT_SHARE * len(sizes)))
+    wanted = max(1, round(share * len(sizes)))
     chosen: set[str] = set()
     for group in random.Random(seed).sample(list(sizes), len(sizes)):
         if sizes[group] <= limit and len(chosen) < wanted:

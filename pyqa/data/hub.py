@@ -5,7 +5,7 @@ from pathlib import Path
 from pyqa.errors import PyqaError
 
 
-def model_file(name: str, file: str, advice: str = "") -> Path:
+def model_file(name: str, file: str, advice: str = "", revision: str | None = None) -> Path:
     """A file that is already in the hub's cache is used without asking the hub."""
     if Path(name).is_dir():
         if not Path(name, file).is_file():
@@ -15,8 +15,10 @@ def model_file(name: str, file: str, advice: str = "") -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
+        cached = try_to_load_from_cache(name, file, revision=revision)
+        return Path(
+            cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision)
+        )
     except Exception as error:  # The hub's client and its HTTP library share no base class.
         raise PyqaError(
             f"{name}: not a folder, and its {file} could not be fetched from the Hugging Face hub"

@@ -22,11 +22,12 @@ class Window(NamedTuple):
 class Windowing:
     size: int
     overlap: int
+    longest_answer: int = 1
 
     def __post_init__(self) -> None:
         if not 0 <= self.overlap < self.size:
             raise PyqaError(
-                f"windows of {self.size} words cannot overlap by {self.overlap}:"
+                f"windows {self.size} long cannot overlap by {self.overlap}:"
                 " the overlap must be from 0 to one less than the window"
             )
 
@@ -37,7 +38,9 @@ class Windowing:
         distance = length - self.overlap
         count = -(-distance // (self.size - self.overlap))
         starts = [distance * number // count for number in range(count + 1)]
-        seams = [0, *(start + self.overlap // 2 for start in starts[1:-1]), length]
+        # An answer that starts just before a seam must still end within its window.
+        margin = max(0, min(self.overlap // 2, self.overlap + 1 - self.longest_answer))
+        seams = [0, *(start + margin for start in starts[1:-1]), length]
         return [
             Window(starts[number], starts[number + 1] + self.overlap, *seams[number : number + 2])
             for number in range(count)

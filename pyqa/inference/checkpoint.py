@@ -8,7 +8,7 @@ from typing import Any
 from pyqa.data.hub import model_file
 from pyqa.errors import PyqaError
 from pyqa.inference.checkpoint_scorer import CheckpointScorer
-from pyqa.inference.hardware import Hardware
+from pyqa.inference.hardware import Hardware, choose_hardware
 
 
 def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
@@ -32,8 +32,7 @@ def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
         raise PyqaError(f"{name}: transformers cannot open it ({cause})") from error
     if missing := sorted(report["missing_keys"]):  # transformers would make them up at random.
         raise PyqaError(f"{name}: not trained for question answering, as it has no {missing[0]}")
-    if not tokenizer.is_fast:
-        raise PyqaError(f"{name}: its tokenizer does not give character offsets")
+    _check_tokenizer(tokenizer, name)
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers makes up an empty one.
         raise PyqaError(f"{name}: its tokenizer's files are missing")
     if hardware.device.type == "cpu":
@@ -41,6 +40,20 @@ def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
     if hardware.int8:
         use_int8_linears(model)
     return CheckpointScorer(model.to(hardware.device).eval(), tokenizer, hardware)
+
+
+def adopt_checkpoint(model: Any, tokenizer: Any, device: str | None) -> CheckpointScorer:
+    """For a model that the caller has loaded. It keeps its own layers and precision."""
+    if not type(model).__name__.endswith("ForQuestionAnswering"):
+        raise PyqaError(f"{type(model).__name__} is not a model for extractive question answering")
+    _check_tokenizer(tokenizer, type(model).__name__)
+    hardware = choose_hardware(device or str(model.device))
+    return CheckpointScorer(model.to(hardware.device).eval(), tokenizer, hardware)
+
+
+def _check_tokenizer(tokenizer: Any, name: str) -> None:
+    if not getattr(tokenizer, "is_fast", False):
+        raise PyqaError(f"{name}: it needs a tokenizer object that gives character offsets")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pyqa_kernels import Linear, attention, use_int8
 
 # Their attention has no window, bias or mask other than for padding.
 _PLAIN_ATTENTION = {"bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"}
-_FEWEST_INT8_OUTPUTS = 64  # The answer head keeps its precision.
+_FEWEST_INT8_OUTPUTS = 64  # The answer head stays in floats.
 
 
 def use_native_attention(model: PreTrainedModel) -> None:

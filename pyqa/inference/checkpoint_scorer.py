@@ -14,17 +14,20 @@ from pyqa.data.lexicon import on
 from pyqa.data.vocabulary import tokenisable
 from pyqa.data.windows import Window, Windowing
 from pyqa.data.words import Integers, without_shouting
-from pyqa.errors import PyqaError
+from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference.hardware import Hardware
 from pyqa.inference.scorer import Limits, Readings, batches_of
 from pyqa.models.layers import Logits
 
 # The settings that nearly all such checkpoints were trained with.
-_ROW_TOKENS, _OVERLAP_TOKENS, _QUESTION_TOKENS, _ANSWER_WORDS = 384, 128, 64, 30
+_ROW_TOKENS, _OVERLAP_TOKENS, _ANSWER_WORDS = 384, 128, 30
+_BLOCK_WORDS, _BLOCKS_AT_ONCE = 2000, 32  # The tokenizer takes a kilobyte for each word.
 _BATCH_TOKENS = {"cpu": 1500, "cuda": 50_000}
 
 
 class CheckpointScorer:
+    temperature = 1.0
+
     def __init__(self, model: nn.Module, tokenizer: Any, hardware: Hardware) -> None:
         self.model, self.hardware, self.max_answer_words = model, hardware, _ANSWER_WORDS
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -69,14 +72,24 @@ class _Pages:
                 f" at a time, not {row}"
             )
         self._room, self._overlap = row - scorer.special_count, limits.overlap
-        longest = min(limits.question or _QUESTION_TOKENS, self._room // 2)
         questions = [
             " ".join(map(tokenisable, without_shouting(question).split()))
             for question in corpus.question_texts
         ]
         encoded = scorer.tokenizer.encode_batch_fast(questions, add_special_tokens=False)
-        self._questions = [question.ids[:longest] for question in encoded]
-        self._tokens, self._first_words, self._last_words = _tokenise(scorer.tokenizer, corpus)
+        self._questions = [question.ids[: limits.question] for question in encoded]
+        most = self._room - max(self._room // 8, (limits.overlap or 0) + 1)
+        for index, question in enumerate(self._questions):
+            if len(question) > most:
+                raise QuestionError(
+                    index,
+                    f"the question's {len(question)} tokens leave too little of a row of {row} for"
+                    f" the text and its overlap; the limit is {max(most, 0)}",
+                )
+        self._tokens, self._first_words, last_words = _tokenise(scorer.tokenizer, corpus)
+        # One token can hold more words than an answer may, as in a line of dashes.
+        self._longest = limits.answer or scorer.max_answer_words
+        self._last_words = np.minimum(last_words, self._first_words + min(self._longest, row) - 1)
 
     def windows(self, question: int, passage: int) -> list[Window]:
         """Cut by tokens, with each bound then moved on to the start of a word."""
@@ -90,7 +103,7 @@ class _Pages:
                 return length if token else 0
             return int(self._first_words[first + token - 1]) + 1 - base
 
-        cuts = Windowing(size, overlap).cut(int(last - first))
+        cuts = Windowing(size, overlap, self._longest).cut(int(last - first))
         windows = [Window(*map(word_at, cut)) for cut in cuts]
         starts = self._first_words[first:last] - base
         return [w for w in windows if np.diff(starts.searchsorted(w[2:])).item()]
@@ -165,22 +178,23 @@ def _tokenise(tokenizer: Tokenizer, corpus: Corpus) -> tuple[Integers, ...]:
     The tokenizer sees one space wherever the text has any white space.
     """
     spellings = np.array(list(map(tokenisable, corpus.spellings)), object)
-    words = spellings[corpus.words[: len(corpus.starts)]]
-    words[:-1][corpus.starts[1:] > corpus.ends[:-1]] += " "
-    passages = [
-        words[first : first + length] for first, length in zip(*corpus.passages, strict=True)
+    spaces = np.array(["", " "], object)
+    is_spaced = np.append(False, corpus.starts[1:] > corpus.ends[:-1]).astype(np.int8)
+    blocks = [
+        slice(at, min(at + _BLOCK_WORDS, first + length))
+        for first, length in zip(*corpus.passages, strict=True)
+        for at in range(first, first + length, _BLOCK_WORDS)
     ]
-    texts = ["".join(passage).rstrip(" ") for passage in passages]
+    is_spaced[corpus.passages.first[corpus.passages.length > 0]] = 0
     parts = [np.zeros((3, 0), np.int64)]
-    encoded = tokenizer.encode_batch(texts, add_special_tokens=False)
-    for base, passage, tokens in zip(corpus.passages.first, passages, encoded, strict=True):
-        starts = Spans.end_to_end(np.fromiter(map(len, passage), np.int64)).first
-        begins, ends = np.array(tokens.offsets, np.int64).reshape(-1, 2).T
-        # A token that begins with the space before a word belongs to that word.
-        word_ends = starts + np.fromiter((len(word.rstrip(" ")) for word in passage), np.int64)
-        first = np.maximum.accumulate(
-            word_ends.searchsorted(begins, "right").clip(max=len(passage) - 1)
-        )
-        last = np.maximum(first, starts.searchsorted(ends) - 1)
-        parts.append(np.array([tokens.ids, base + first, base + last], np.int64))
+    for at in range(0, len(blocks), _BLOCKS_AT_ONCE):
+        group = blocks[at : at + _BLOCKS_AT_ONCE]
+        texts = [spaces[is_spaced[block]] + spellings[corpus.words[block]] for block in group]
+        encoded = tokenizer.encode_batch(list(map("".join, texts)), add_special_tokens=False)
+        for block, words, tokens in zip(group, texts, encoded, strict=True):
+            seams = np.fromiter(map(len, words[:-1]), np.int64).cumsum()
+            begins, ends = np.array(tokens.offsets, np.int64).reshape(-1, 2).T
+            first = block.start + np.maximum.accumulate(seams.searchsorted(begins, "right"))
+            last = np.maximum(first, block.start + seams.searchsorted(ends))
+            parts.append(np.array([tokens.ids, first, last], np.int64))
     return tuple(np.concatenate(parts, axis=1))

@@ -26,6 +26,7 @@ class ModelScorer:
     def __init__(self, model: Model, hardware: Hardware) -> None:
         self.model, self.hardware = model.to(hardware.device).eval(), hardware
         self.max_answer_words = model.config.max_answer_words
+        self.temperature = model.config.temperature
         if hardware.int8:
             use_int8(model)
 
@@ -43,7 +44,11 @@ class _Pages:
             self._questions = Spans(first, np.minimum(length, limits.question))
         size = limits.window or model.windowing.size
         overlap = model.windowing.overlap * min(size, model.windowing.size) // model.windowing.size
-        windowing = Windowing(size, overlap if limits.overlap is None else limits.overlap)
+        windowing = Windowing(
+            size,
+            overlap if limits.overlap is None else limits.overlap,
+            limits.answer or model.config.max_answer_words,
+        )
         self._windows = list(map(windowing.cut, corpus.passages.length.tolist()))
 
     def windows(self, question: int, passage: int) -> list[Window]:
@@ -51,10 +56,7 @@ class _Pages:
 
     def logits(self, readings: Readings) -> Iterator[tuple[Integers, Logits]]:
         model, (device, *_), lexicon = self._model, self._hardware, self._batcher.lexicon
-        questions, sharpness = (
-            self._questions.take(readings.questions),
-            1 / model.config.temperature,
-        )
+        questions = self._questions.take(readings.questions)
         with self._hardware.autocast():
             words = torch.cat(
                 [
@@ -66,7 +68,7 @@ class _Pages:
             batch = self._batcher.batch(questions.take(rows), readings.windows.take(rows))
             with self._hardware.autocast():
                 logits = model.network(batch, words)
-            yield rows, Logits(*(part * sharpness for part in logits))
+            yield rows, logits
 
 
 def _batches(questions: Spans, windows: Spans, most_words: int) -> Iterator[Integers]:

@@ -1,10 +1,15 @@
 """The calls and results of the question-answering pipeline of transformers 4."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
+from torch import nn
+
 from pyqa.errors import PyqaError, QuestionError
+from pyqa.inference.checkpoint import adopt_checkpoint
+from pyqa.inference.loading import load_reader
 from pyqa.inference.ranking import Ranking
 from pyqa.inference.reader import Reader
 from pyqa.inference.scorer import Limits
@@ -20,13 +25,33 @@ _LEAST_VALUES = {
     "batch_size": 1,
 }
 # pyqa batches by length, and its answers are always whole words.
-_WITHOUT_EFFECT = ("align_to_words", "batch_size", "num_workers", "padding")
+_WITHOUT_EFFECT = ("align_to_words", "framework", "num_workers", "padding")
+_STREAM_BATCH = 256
 _OPTIONS = {*_LEAST_VALUES, *_WITHOUT_EFFECT, "handle_impossible_answer"}
 
 
 class Pipeline:
-    def __init__(self, reader: Reader, **options: Any) -> None:
-        self.reader, self._options = reader, checked_options(options)
+    def __init__(
+        self,
+        model: Any,
+        *,
+        device: Any = None,
+        tokenizer: Any = None,
+        precision: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._options = _checked(options)
+        if isinstance(device, int):
+            device = "cpu" if device < 0 else f"cuda:{device}"
+        device = device and str(device)
+        if isinstance(model, nn.Module):
+            self.reader = Reader(adopt_checkpoint(model, tokenizer, device))
+        elif tokenizer is None or tokenizer == model:
+            self.reader = load_reader(model, device, precision)
+        else:
+            raise PyqaError(
+                "a model given by name is read with its own tokenizer; leave tokenizer= out"
+            )
 
     def __call__(
         self, *inputs: Any, question: Any = None, context: Any = None, **given: Any
@@ -35,20 +60,24 @@ class Pipeline:
 
         A result is a dict if it holds one answer, and otherwise a list of them, best first.
         """
-        options = self._options | checked_options(given)
+        options = self._options | _checked(given)
         examples = _examples(inputs, question, context)
         names = "max_seq_len", "doc_stride", "max_question_len", "max_answer_len"
         reader = Reader(self.reader.scorer, Limits(*map(options.get, names)))
+        groups: Iterable[Iterable[tuple[str, str]]] = [pairs := _pairs(examples)]
+        if not isinstance(examples, Sized):  # A stream's results must not wait long for more.
+            groups = iter(lambda: list(islice(pairs, options.get("batch_size", _STREAM_BATCH))), [])
         results = (
             _result(ranking, options.get("top_k", 1), options.get("handle_impossible_answer"))
-            for ranking in reader.rank(_pairs(examples))
+            for group in groups
+            for ranking in reader.rank(group)
         )
         if not isinstance(examples, Sized):
             return results
         return next(results) if len(examples) == 1 else list(results)
 
 
-def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if "topk" in given:
         given.setdefault("top_k", given.pop("topk"))
@@ -67,8 +96,14 @@ def _examples(inputs: tuple[Any, ...], question: Any, context: Any) -> Iterable[
     if len(inputs) == 2 and all(isinstance(text, str) for text in inputs):
         return [{"question": inputs[0], "context": inputs[1]}]
     if inputs and question is None and context is None:
-        is_many = isinstance(inputs[0], Iterable) and not isinstance(inputs[0], Mapping | str)
-        return inputs[0] if is_many and len(inputs) == 1 else inputs
+        first = inputs[0]
+        if (
+            len(inputs) > 1
+            or isinstance(first, Mapping | str)
+            or not isinstance(first, Iterable | Sized)
+        ):
+            return inputs
+        return first if isinstance(first, Iterable) else [inputs[0][at] for at in range(len(first))]
     if inputs or question is None or context is None:
         raise PyqaError("give question= and context=, or dicts that hold those two keys")
     questions = _as_list(question)

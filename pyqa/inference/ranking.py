@@ -16,7 +16,7 @@ from pyqa.inference.search import SPANS_PER_WINDOW, Search
 # Batches round scores differently, and that must not choose between equally good places.
 _CLEARLY_BETTER = 1.0001
 
-# By text: [pooled score, best score, start, end, document]. Lists are quicker than objects.
+# By text, with single spaces: [pooled score, best score, start, end, document]. Lists are quick.
 _Texts = dict[str, list]
 
 
@@ -72,7 +72,7 @@ class Ranking(NamedTuple):
         number, _, found, starts, ends, scores = reading
         document = self.documents[number]
         for start, end, score in zip(starts[:found], ends, scores, strict=False):
-            text = document[start:end]
+            text = " ".join(document[start:end].split())
             if (entry := texts.get(text)) is None:
                 texts[text] = [score, score, start, end, number]
                 continue
@@ -95,7 +95,7 @@ class Ranking(NamedTuple):
             for start, end, score in zip(
                 starts.tolist(), ends.tolist(), scores.tolist(), strict=True
             ):
-                if (text := self.documents[number][start:end]) not in own:
+                if (text := " ".join(self.documents[number][start:end].split())) not in own:
                     own[text] = [score, score, start, end, number]
         for text, entry in own.items():
             if text not in pooled and (

@@ -82,7 +82,8 @@ class Reader:
         table = np.array(rows, np.int64).reshape(-1, 6)
         question_of, document_of, first, length = table.T[:4]
         readings = Readings(question_of, Spans(first, length), table[:, 4:])
-        search = Search(pages, corpus, readings, self.limits.answer or self.scorer.max_answer_words)
+        longest = self.limits.answer or self.scorer.max_answer_words
+        search = Search(pages, corpus, readings, longest, self.scorer.temperature)
         return rankings(search, question_of, document_of, [texts for _, texts in queries])
 
 

@@ -41,6 +41,7 @@ class Pages(Protocol):
 class Scorer(Protocol):
     hardware: Hardware
     max_answer_words: int
+    temperature: float  # softens the choice among a window's spans, but not its odds of having one
 
     @property
     def model(self) -> nn.Module: ...

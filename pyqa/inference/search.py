@@ -29,7 +29,9 @@ class Search:
     `total_log_odds` the odds of all its spans together."""
 
     @torch.inference_mode()
-    def __init__(self, pages: Pages, corpus: Corpus, readings: Readings, longest: int) -> None:
+    def __init__(
+        self, pages: Pages, corpus: Corpus, readings: Readings, longest: int, temperature: float
+    ) -> None:
         self._corpus, self._windows, self._longest = corpus, readings.windows, longest
         # By reading: each word's log odds as a start, and its log probability as an end.
         self._logits: dict[int, NDArray[np.float32]] = {}
@@ -41,10 +43,13 @@ class Search:
             owned, positions = readings.owned[rows], np.arange(logits.start.shape[1])
             is_owned = on(device, (positions >= owned[:, :1]) & (positions < owned[:, 1:]))
             start = torch.where(is_owned, logits.start - logits.no_answer[:, None], -torch.inf)
-            end, lengths = logits.end.log_softmax(1), on(device, self._windows.length[rows])
+            total = start.logsumexp(1, keepdim=True)
+            start = (start / temperature).log_softmax(1) + total
+            end = (logits.end / temperature).log_softmax(1)
+            lengths = on(device, self._windows.length[rows])
             best = best_spans(start, end, lengths, max_length=longest, top_k=SPANS_PER_WINDOW)
             spans[0, rows], spans[1, rows], log_odds[rows] = (x.cpu().numpy() for x in best)
-            self.total_log_odds[rows] = start.logsumexp(1).cpu().numpy()
+            self.total_log_odds[rows] = total.cpu().numpy()[:, 0]
             both = torch.stack([start, end], dim=1).cpu().numpy()
             self._logits.update(zip(rows.tolist(), both, strict=True))
         if not np.isfinite(self.total_log_odds + log_odds[:, 0]).all():

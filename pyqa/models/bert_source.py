@@ -27,7 +27,7 @@ _LAYER_PARTS = {
 
 
 def describe_bert(source: str, layers: int, vocabulary: Vocabulary) -> EncoderConfig:
-    path = model_file(source, "config.json")
+    path, weights = model_file(source, "config.json"), model_file(source, _WEIGHTS)
     fields = parse_json(read_bytes(path), path)
     assert isinstance(vocabulary, PieceVocabulary)
     try:
@@ -37,7 +37,8 @@ def describe_bert(source: str, layers: int, vocabulary: Vocabulary) -> EncoderCo
             raise PyqaError(f"the model has {available} layers, not {layers}")
         return EncoderConfig(
             source=source,
-            sha256=_digest(model_file(source, _WEIGHTS)),
+            sha256=_digest(weights),
+            revision=None if Path(source).is_dir() else weights.parent.name,
             layers=layers,
             heads=field(fields, "num_attention_heads", int),
             inner_width=field(fields, "intermediate_size", int),
@@ -52,8 +53,12 @@ def describe_bert(source: str, layers: int, vocabulary: Vocabulary) -> EncoderCo
 
 def bert_weights(config: EncoderConfig) -> dict[str, Tensor]:
     """The source's weights under the names that `Bert` gives them."""
-    path = model_file(config.source, _WEIGHTS, "This reader needs the network on first use.")
-    if _digest(path) != config.sha256:
+    # The latest copy is the one that is likely to be cached or mirrored.
+    for revision in (None, config.revision):
+        path = model_file(config.source, _WEIGHTS, "This reader fetches it on first use.", revision)
+        if _digest(path) == config.sha256:
+            break
+    else:
         raise PyqaError(f"{path}: these are not the weights that the reader was trained with")
     theirs = {  # Older checkpoints say gamma and beta.
         name.removeprefix("bert.").replace("gamma", "weight").replace("beta", "bias"): tensor

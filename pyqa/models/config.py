@@ -26,6 +26,7 @@ class EncoderConfig(BaseModel):
 
     source: str  # a folder, or a name on the Hugging Face hub
     sha256: str  # of the source's weights
+    revision: str | None = None  # a commit on the hub that has those weights
     layers: PositiveInt
     heads: PositiveInt
     inner_width: PositiveInt
@@ -48,7 +49,7 @@ class ModelConfig(BaseModel):
     window_words: PositiveInt = 400
     overlap_words: NonNegativeInt = 100
     max_answer_words: PositiveInt = 15
-    temperature: PositiveFloat = 1.0  # divides the logits when answering
+    temperature: PositiveFloat = 1.0  # divides the start and end logits when answering
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -1,6 +1,7 @@
 """What a model's name stands for: a bundled reader, a folder, or a model on the hub."""
 
 import re
+import reprlib
 from os import PathLike
 from pathlib import Path
 
@@ -14,11 +15,16 @@ BUNDLED = {name: Path(__file__).parents[1] / "pretrained" / name for name in ("f
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
-def local_folder(model: str | PathLike[str]) -> Path | None:
-    """None for a name on the Hugging Face hub. A path object always means a folder."""
+def local_folder(model: str | PathLike[str] | None) -> Path | None:
+    """None for a name on the Hugging Face hub. A path object always means a folder, and so does
+    the name of a folder that holds a model."""
+    if model is None:
+        return BUNDLED[DEFAULT_MODEL]
     if not isinstance(model, str | PathLike) or model == "":
-        raise PyqaError(f"a model is a name or a folder, not {model!r}")
-    folder = BUNDLED.get(model, Path(model)) if isinstance(model, str) else Path(model)
+        raise PyqaError(f"a model is a name or a folder, not {reprlib.repr(model)}")
+    folder = Path(model)
+    if isinstance(model, str) and model in BUNDLED and not (folder / "config.json").exists():
+        return BUNDLED[model]
     if folder.is_dir():
         return folder
     # A slip in the name of a local folder is not sent to the hub.
@@ -28,7 +34,7 @@ def local_folder(model: str | PathLike[str]) -> Path | None:
     raise PyqaError(f"{model}: no such model folder")
 
 
-def own_folder(model: str | PathLike[str]) -> Path | None:
+def own_folder(model: str | PathLike[str] | None) -> Path | None:
     """None for a Hugging Face checkpoint, whether on the hub or in a folder."""
     if folder := local_folder(model):
         fields = parse_json(read_bytes(folder / "config.json"), folder / "config.json")

@@ -49,6 +49,8 @@ class TrainConfig(BaseModel):
         if given.get("vectors") and given.get("arch") == "accurate":
             raise ValueError("--arch accurate takes its word vectors from --word-table")
         recipe = _RECIPES.get(given.get("arch", ""), {})
+        if "tuned_layers" in recipe and isinstance(layers := given.get("encoder_layers"), int):
+            recipe = recipe | {"tuned_layers": max(0, min(layers, recipe["tuned_layers"]))}
         if given.get("init") is not None:
             if fixed := sorted(SET_BY_INIT & given.keys()):
                 flag = "--" + fixed[0].replace("_", "-")

@@ -34,6 +34,7 @@ from pyqa_kernels import use_int8
 log = logging.getLogger("pyqa")
 
 SETTINGS, METRICS = "training.json", "metrics.jsonl"
+_FEWEST_TO_CHOOSE_BY = 50  # With fewer dev questions, the best epoch is mostly luck.
 _SCORES = "exact match %(exact_match).2f, F1 %(f1).2f"
 
 
@@ -103,13 +104,18 @@ def train(
             scores = {"epoch": number, **validate(latest, hardware, dev_examples)}
             monitor.record(**scores)
             log.info(f"Epoch %(epoch)d: {_SCORES}", scores)
-            if scores["f1"] >= best["f1"]:
+            if scores["f1"] >= best["f1"] or len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
                 best, best_model = scores, latest
                 save_model(best_model, out)
         if best["epoch"] == 0:
             log.warning("No epoch did as well as the starting model, which is saved unchanged")
-        if best["epoch"] == 0 or calibrate(best_model, hardware, dev_examples):
-            save_model(best_model, out)
+        elif calibrate(best_model, hardware, dev_examples):
+            best |= validate(best_model, hardware, dev_examples)
+        elif len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
+            log.info(
+                "Scores on %d question(s) are rough, so the last epoch is kept", len(dev_examples)
+            )
+        save_model(best_model, out)
     return best | before
 
 

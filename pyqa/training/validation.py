@@ -33,15 +33,15 @@ def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> 
     if len(examples) < _FEWEST_TO_CALIBRATE:
         return False
     examples = examples[:: -(-len(examples) // _MOST_TO_CALIBRATE)]
-    reader = Reader(ModelScorer(model, hardware))
+    scorer = ModelScorer(model, hardware)
     for _ in range(_CALIBRATION_STEPS):
-        answers = predict_examples(reader, examples, always_answer=True).values()
+        answers = predict_examples(Reader(scorer), examples, always_answer=True).values()
         excess = fmean(
             answer.score - _is_right(answer.text, example) if answer else 0
             for answer, example in zip(answers, examples, strict=True)
         )
-        temperature = model.config.temperature * math.exp(excess / _SCORE_PER_LOG_TEMPERATURE)
-        model.config = model.config.model_copy(update={"temperature": round(temperature, 4)})
+        scorer.temperature *= math.exp(excess / _SCORE_PER_LOG_TEMPERATURE)
+    model.config = model.config.model_copy(update={"temperature": round(scorer.temperature, 4)})
     return True
 
 

@@ -54,6 +54,19 @@ class Variation:
         self._by_article = np.argsort(article_of, kind="stable")
         self._article = Spans.end_to_end(np.bincount(article_of)).take(article_of)
 
+        asked: dict[str, int] = {}
+        texts = (e.question.casefold().rstrip("? ") for e in labelled.examples)
+        # Each distinct question has its own copy of the corpus's positions.
+        questions = np.array([asked.setdefault(text, len(asked)) for text in texts])
+        self._bases = questions[rows.examples] * len(labelled.corpus.words)
+        self._answer_places = np.unique((self._bases + rows.answers[:, 0])[self._answerable])
+
+    def _answers_in(self, origins: Integers | slice, windows: Spans) -> Integers:
+        """How many labelled answers each has to its row's question, which many texts may share."""
+        first = self._bases[origins] + windows.first
+        before, through = self._answer_places.searchsorted([first, first + windows.length])
+        return through - before
+
     def epoch(self, random: np.random.Generator) -> Epoch:
         rows, windows = self._rows, self._widened(random)
         within = np.where(
@@ -66,7 +79,9 @@ class Variation:
         nearby = self._by_article[article.first + random.integers(article.length)]
         anywhere = random.integers(len(rows.examples), size=len(origins))
         others = windows.take(np.choose(kinds, [nearby, anywhere, origins]))
-        candidates = zip(*(x.tolist() for x in (origins, kinds == _CUT, *others)), strict=True)
+        is_fair = self._answers_in(origins, others) == (kinds == _CUT)
+        columns = (x[is_fair].tolist() for x in (origins, kinds == _CUT, *others))
+        candidates = zip(*columns, strict=True)
         negatives = [row for given in candidates if (row := self._negative(*given))]
 
         none = np.zeros_like(rows.examples)
@@ -75,7 +90,7 @@ class Variation:
         return Epoch(table[:, 0], Spans(*table.T[1:3]), Spans(*table.T[3:5]), table[:, 5:])
 
     def _widened(self, random: np.random.Generator) -> Spans:
-        """Rows that share a window still do. A window without an answer must not gain one."""
+        """Rows that share a window still do. None gains another answer to its question."""
         first, length = self._rows.windows
         distinct, window_of = np.unique(first, return_inverse=True)
         chosen = random.random(len(distinct)) < _WIDENED_SHARE
@@ -84,7 +99,11 @@ class Variation:
         added = (np.sqrt(size) * np.maximum(0, self._widest - length)).astype(np.int64)
         start = first - (before * added).astype(np.int64)
         end = np.minimum(start + length + added, len(self._labelled.corpus.starts))
-        return Spans(start.clip(min=0), end - start.clip(min=0))
+        wide = Spans(start.clip(min=0), end - start.clip(min=0))
+        gains = self._answers_in(slice(None), wide) > self._answers_in(
+            slice(None), self._rows.windows
+        )
+        return Spans(*np.where(gains, (first, length), wide))
 
     def _negative(self, origin: int, cut: bool, start: int, length: int) -> tuple[int, ...] | None:
         """Nothing if the answer's words occur in what is left, since it may then be an answer."""
