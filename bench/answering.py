@@ -18,7 +18,7 @@ import pyqa_kernels as K
 from pyqa.data.squad import read_squad
 from pyqa.evaluation.metrics import score_examples
 
-HEAT_QUESTIONS, SINGLE_QUESTIONS = 200, 100
+HEAT_QUESTIONS, SINGLE_QUESTIONS = 200, 50
 
 
 def pairs_of(examples):
@@ -35,6 +35,8 @@ def timed(answer, examples):
 
 
 def one_at_a_time(answer, examples):
+    for example in examples:  # The peers' runtimes build kernels for each length that is new.
+        answer(pairs_of([example]))
     seconds, scores = zip(*(timed(answer, [example]) for example in examples), strict=True)
     return statistics.median(seconds), statistics.fmean(scores)
 

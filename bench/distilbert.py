@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from pyqa.data.download import cache_folder
 NAME = "distilbert/distilbert-base-cased-distilled-squad"
 INPUTS = ["input_ids", "attention_mask"]
 LONGEST_ANSWER = 30
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or OpenVINO and NNCF report their use
 
 
 class Peer:

@@ -65,12 +65,12 @@ def draw(results, path):
         axes.scatter(list(map(ratio, rows)), heights, 18, marker=marker, alpha=0.7, label=label)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_xscale("log")
-    ticks = [1, 2, 3, 5, 10, 20]
+    ticks = [1, 2, 3, 5, 10, 20, 50]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.set_yticks(range(len(ops)), ops)
     axes.invert_yaxis()
-    axes.set_xlabel("Speed against the fastest stock form, at each size and precision")
+    axes.set_xlabel("Speed against the fastest peer, at each size and precision")
     axes.set_title(results["machine"], fontsize=10)
     axes.grid(axis="x", alpha=0.3)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -55,7 +55,7 @@ def reader(request):
 
 def test_a_spans_odds_are_those_of_the_checkpoints_own_logits(tiny_bert):
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
-    context = " ".join(word for word in CONTEXT.split() if word in tokenizer.vocab)
+    context = " ".join(word for word in CONTEXT.split()[1:] if word in tokenizer.vocab)
     model = transformers.AutoModelForQuestionAnswering.from_pretrained(tiny_bert)
     with torch.no_grad():
         output = model(**tokenizer(QUESTION, context, return_tensors="pt"))

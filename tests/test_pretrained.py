@@ -28,7 +28,7 @@ def test_they_fit_in_25_megabytes_with_their_cards():
     assert all((folder / "README.md").is_file() for folder in BUNDLED.values())
 
 
-@pytest.mark.parametrize(("name", "least"), [("fast", 80), ("accurate", 84)])
+@pytest.mark.parametrize(("name", "least"), [("fast", 83), ("accurate", 86)])
 def test_scores_on_squad(real_data, name, least):
     dev = read_squad(real_data / "squad/dev-v1.1.json.gz").examples[:1000]
     assert validate(load_model(BUNDLED[name]), choose_hardware(), dev)["f1"] > least
@@ -82,7 +82,8 @@ def test_fine_tuning_learns_longer_answers_from_the_labels(sample, tmp_path):
         return dataclasses.replace(example, labels=(type(example.labels[0])(text, 0),))
 
     examples = [with_long_answer(example) for example in sample]
-    result = train(TrainConfig(init="fast", epochs=8), examples[:130], examples[130:], tmp_path)
+    config = TrainConfig(init="fast", epochs=8, learning_rate=0.01)
+    result = train(config, examples[:130], examples[130:], tmp_path)
     assert result["f1"] > result["before"]["f1"] + 30
     assert json.loads((tmp_path / "config.json").read_text())["max_answer_words"] >= 25
 

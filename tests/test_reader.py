@@ -12,6 +12,7 @@ from pyqa.inference import reader as reader_module
 from pyqa.inference.hardware import choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
+from pyqa.inference.scorer import Limits
 from pyqa.models.config import ModelConfig
 from pyqa.models.layers import Logits
 from pyqa.models.model import Model
@@ -134,6 +135,21 @@ def test_equal_texts_pool_their_probability_across_documents(digit_reader):
 def test_texts_that_differ_only_in_white_space_are_one_answer(digit_reader):
     answers = digit_reader.answer("When?", ["1815 1843", "1815\n1843"], top_k=9)
     assert sorted(answer.text for answer in answers) == ["1815", "1815 1843", "1843"]
+
+
+def test_a_leading_article_makes_no_other_answer(digit_reader):
+    answers = digit_reader.answer("When?", ["the 1843", "The", "\x1c"], top_k=9)
+    assert sorted(answer.text for answer in answers) == ["\x1c", "1843", "The", "the"]
+
+
+def test_two_answers_far_apart_lose_nothing_to_the_pairs_that_are_no_span(digit_reader):
+    answers = digit_reader.answer("When?", "1815" + " so" * 9 + " 1843", top_k=2)
+    assert [answer.score for answer in answers] == pytest.approx([0.5, 0.5], abs=1e-3)
+
+
+def test_a_shorter_limit_does_not_raise_the_score_of_part_of_an_answer(digit_reader):
+    short = Reader(digit_reader.scorer, Limits(answer=1))
+    assert short.answer("When?", "1815 1843")[0].score == pytest.approx(1 / 3, abs=1e-3)
 
 
 def test_temperature_does_not_change_the_odds_of_an_answer(reader, pairs, monkeypatch):

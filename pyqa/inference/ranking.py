@@ -15,8 +15,9 @@ from pyqa.inference.search import SPANS_PER_WINDOW, Search
 
 # Batches round scores differently, and that must not choose between equally good places.
 _CLEARLY_BETTER = 1.0001
+_ARTICLES = {"a", "an", "the", "A", "An", "The"}
 
-# By text, with single spaces: [pooled score, best score, start, end, document]. Lists are quick.
+# By wording: [pooled score, best score, start, end, document]. Lists are quick.
 _Texts = dict[str, list]
 
 
@@ -72,7 +73,7 @@ class Ranking(NamedTuple):
         number, _, found, starts, ends, scores = reading
         document = self.documents[number]
         for start, end, score in zip(starts[:found], ends, scores, strict=False):
-            text = " ".join(document[start:end].split())
+            text = _wording(document[start:end])
             if (entry := texts.get(text)) is None:
                 texts[text] = [score, score, start, end, number]
                 continue
@@ -95,13 +96,19 @@ class Ranking(NamedTuple):
             for start, end, score in zip(
                 starts.tolist(), ends.tolist(), scores.tolist(), strict=True
             ):
-                if (text := " ".join(self.documents[number][start:end].split())) not in own:
+                if (text := _wording(self.documents[number][start:end])) not in own:
                     own[text] = [score, score, start, end, number]
         for text, entry in own.items():
             if text not in pooled and (
                 text not in texts or entry[0] > texts[text][0] * _CLEARLY_BETTER
             ):
                 texts[text] = entry
+
+
+def _wording(text: str) -> str:
+    """Texts are one answer if they differ only in white space or a leading article."""
+    words = text.split()
+    return " ".join(words[1:] if len(words) > 1 and words[0] in _ARTICLES else words)
 
 
 def rankings(

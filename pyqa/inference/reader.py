@@ -83,7 +83,7 @@ class Reader:
         question_of, document_of, first, length = table.T[:4]
         readings = Readings(question_of, Spans(first, length), table[:, 4:])
         longest = self.limits.answer or self.scorer.max_answer_words
-        search = Search(pages, corpus, readings, longest, self.scorer.temperature)
+        search = Search(self.scorer, pages, corpus, readings, longest)
         return rankings(search, question_of, document_of, [texts for _, texts in queries])
 
 

@@ -41,7 +41,11 @@ class Pages(Protocol):
 class Scorer(Protocol):
     hardware: Hardware
     max_answer_words: int
-    temperature: float  # softens the choice among a window's spans, but not its odds of having one
+
+    @property
+    def temperature(self) -> float | None:
+        """Calibrates the choice among a window's spans, but not its odds of having one. With None,
+        the model's own probabilities stand."""
 
     @property
     def model(self) -> nn.Module: ...

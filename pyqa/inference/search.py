@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from pyqa.data.corpus import Corpus
 from pyqa.data.lexicon import on
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
-from pyqa.inference.scorer import Pages, Readings
+from pyqa.inference.scorer import Pages, Readings, Scorer
 from pyqa_kernels import best_spans
 
 SPANS_PER_WINDOW = 20
+_LEAST_SHARE = 0.25
 
 
 class Found(NamedTuple):
@@ -30,9 +32,10 @@ class Search:
 
     @torch.inference_mode()
     def __init__(
-        self, pages: Pages, corpus: Corpus, readings: Readings, longest: int, temperature: float
+        self, scorer: Scorer, pages: Pages, corpus: Corpus, readings: Readings, longest: int
     ) -> None:
         self._corpus, self._windows, self._longest = corpus, readings.windows, longest
+        temperature, reach = scorer.temperature, max(longest, scorer.max_answer_words)
         # By reading: each word's log odds as a start, and its log probability as an end.
         self._logits: dict[int, NDArray[np.float32]] = {}
         count = len(readings.owned)
@@ -44,8 +47,11 @@ class Search:
             is_owned = on(device, (positions >= owned[:, :1]) & (positions < owned[:, 1:]))
             start = torch.where(is_owned, logits.start - logits.no_answer[:, None], -torch.inf)
             total = start.logsumexp(1, keepdim=True)
-            start = (start / temperature).log_softmax(1) + total
-            end = (logits.end / temperature).log_softmax(1)
+            if temperature is None:
+                end = logits.end.log_softmax(1)
+            else:
+                start, end = ((x / temperature).log_softmax(1) for x in (start, logits.end))
+                start += total - _log_share_of_spans(start, end, reach)
             lengths = on(device, self._windows.length[rows])
             best = best_spans(start, end, lengths, max_length=longest, top_k=SPANS_PER_WINDOW)
             spans[0, rows], spans[1, rows], log_odds[rows] = (x.cpu().numpy() for x in best)
@@ -82,3 +88,12 @@ class Search:
         return Found(
             starts[base + np.maximum(first, 0)], ends[base + np.maximum(last, 0)], log_odds
         )
+
+
+def _log_share_of_spans(start: Tensor, end: Tensor, longest: int) -> Tensor:
+    """[B, 1]: how often a start and an end, drawn apart, make a span. Two equally likely answers
+    would otherwise score a quarter each, and lose the rest to pairs of one's start and the other's
+    end. A share under the floor means that the answer is out of reach, and is not made up for."""
+    ends_from = end.exp().flip(1).cumsum(1).flip(1)
+    ends_from[:, :-longest] -= ends_from[:, longest:].clone()
+    return (start.exp() * ends_from).sum(1, keepdim=True).clamp_(min=_LEAST_SHARE).log_()

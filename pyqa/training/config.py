@@ -15,7 +15,7 @@ _RECIPES: dict[str, dict[str, Any]] = {
     },
     "coattention": {"width": 200, "dropout": 0.15},
 }
-_FINE_TUNING = {"learning_rate": 0.003, "batch_size": 32}
+_FINE_TUNING = {"learning_rate": 0.002, "batch_size": 32}
 SET_BY_INIT = {"arch", "width", "vectors", "word_table", "encoder_layers"}
 
 

@@ -14,8 +14,8 @@ from pyqa.inference.reader import Reader
 from pyqa.models.model import Model
 
 _FEWEST_TO_CALIBRATE, _MOST_TO_CALIBRATE = 200, 3000
-_SCORE_PER_LOG_TEMPERATURE = 0.5  # about how fast a reader's mean score falls
-_CALIBRATION_STEPS = 2
+_SCORE_PER_LOG_TEMPERATURE = 0.4  # about how fast a reader's mean score falls
+_CALIBRATION_STEPS = 3
 
 
 def snapshot(model: Model) -> Model:
