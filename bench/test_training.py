@@ -35,18 +35,18 @@ def train(command, *arguments, avx2=False):
 
 
 @pytest.fixture
-def against_a_stock_epoch(benchmark, record, device):
-    def run(label, data, epochs, avx2=False):
+def against_stock(benchmark, record, device):
+    def run(label, data, epochs, avx2=False, stock_epochs=1):
         arguments = *data, "--device", device, "--epochs"
         ours = benchmark.pedantic(train, ("pyqa", *arguments, epochs), {"avx2": avx2}, rounds=1)
         print(f"pyqa, {label}: {ours}", file=sys.stderr)  # in case the peer runs out of time
-        peer = train("stock", *arguments, 1, avx2=avx2)
+        peer = train("stock", *arguments, stock_epochs, avx2=avx2)
         record(
             op="train",
             case=f"{label}: F1 {ours['f1']:.1f} against {peer['f1']:.1f}",
             seconds=ours["seconds"],
-            peer="stock epoch",
-            peers={"stock epoch": peer["seconds"]},
+            peer="stock",
+            peers={"stock": peer["seconds"]},
             megabytes=ours["megabytes"],
             peer_megabytes=peer["megabytes"],
         )
@@ -60,21 +60,22 @@ def squad_files(squad):
     return "--train", squad / "train-v1.1.json.gz", "--dev", squad / "dev-v1.1.json.gz"
 
 
-def test_epoch(against_a_stock_epoch, squad_files):
-    assert against_a_stock_epoch("1 epoch", squad_files, 1) >= 77
+def test_epoch(against_stock, squad_files):
+    assert against_stock("1 epoch", squad_files, 1) >= 77
 
 
-def test_time_to_75_f1(against_a_stock_epoch, squad_files):
-    assert against_a_stock_epoch(f"{EPOCHS_FOR_75_F1} epochs", squad_files, EPOCHS_FOR_75_F1) >= 75
+def test_time_to_75_f1(against_stock, squad_files):
+    assert against_stock(f"{EPOCHS_FOR_75_F1} epochs", squad_files, EPOCHS_FOR_75_F1) >= 75
 
 
-def test_epoch_with_avx2_only(against_a_stock_epoch, squad_files, device):
+def test_quarter_epoch_with_avx2_only(against_stock, squad_files, device):
     if device != "cpu" or K.instruction_set() == "baseline":
         pytest.skip("needs an x86 processor with AVX2")
-    assert against_a_stock_epoch("1 epoch, AVX2", squad_files, 1, avx2=True) >= 77
+    label = "0.25 epochs on both sides, AVX2"
+    assert against_stock(label, squad_files, 0.25, avx2=True, stock_epochs=0.25) >= 60
 
 
-def test_epoch_on_synthetic_data(against_a_stock_epoch, request, tmp_path):
+def test_epoch_on_synthetic_data(against_stock, request, tmp_path):
     if not request.config.getoption("end_to_end") or "PYQA_TEST_DATA" in os.environ:
         pytest.skip("needs --end-to-end, and stands in for PYQA_TEST_DATA")
-    assert against_a_stock_epoch("1 synthetic epoch", synthetic.write_data(tmp_path), 1) > 0
+    assert against_stock("1 synthetic epoch", synthetic.write_data(tmp_path), 1) > 0

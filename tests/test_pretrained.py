@@ -41,6 +41,12 @@ def test_answers_its_own_passage_and_not_another_articles(reader, sample):
     assert reader.answer_many(swapped).count([]) > 0.9 * len(sample)
 
 
+@pytest.mark.parametrize("scrap", ["TODO\n", "---", "Introduction", "John Smith"])
+def test_a_scrap_of_text_is_no_answer(reader, scrap):
+    assert reader.answer("Who designed it?", ["Bananas are yellow.", scrap]) == []
+    assert reader.answer("Who won?", [scrap, "Ada won."])[0].text == "Ada"
+
+
 def test_unrelated_paragraphs_leave_the_answer(reader, sample):
     others = list(dict.fromkeys(e.context for e in sample if e.article != sample[0].article))[:20]
     question, context = sample[0].question, sample[0].context
@@ -76,6 +82,16 @@ def test_calibration_brings_scores_to_the_share_that_are_right(sample):
     assert fmean(answers[0].score for answers in found) == pytest.approx(right, abs=0.04)
 
 
+def test_unanswerable_questions_do_not_flatten_the_scores(sample):
+    unanswerable = [dataclasses.replace(e, labels=()) for e in sample]
+    temperatures = []
+    for examples in (sample * 2, sample * 2 + unanswerable):
+        model = load_model(BUNDLED["fast"])
+        assert calibrate(model, choose_hardware(), examples)
+        temperatures.append(model.config.temperature)
+    assert temperatures[1] == pytest.approx(temperatures[0], rel=0.3)
+
+
 def test_fine_tuning_learns_longer_answers_from_the_labels(sample, tmp_path):
     def with_long_answer(example):
         text = " ".join(example.context.split(" ")[:25])
@@ -88,8 +104,10 @@ def test_fine_tuning_learns_longer_answers_from_the_labels(sample, tmp_path):
     assert json.loads((tmp_path / "config.json").read_text())["max_answer_words"] >= 25
 
 
-def test_fine_tuning_that_does_harm_keeps_the_starting_model(reader, sample, tmp_path):
-    result = train(TrainConfig(init="fast", epochs=1, learning_rate=3), sample, sample, tmp_path)
+@pytest.mark.parametrize("scored", [16, 160])
+def test_fine_tuning_that_does_harm_keeps_the_starting_model(reader, sample, tmp_path, scored):
+    config = TrainConfig(init="fast", epochs=1, learning_rate=3)
+    result = train(config, sample, sample[:scored], tmp_path)
     assert result["epoch"] == 0
     pair = sample[0].question, sample[0].context
     assert pyqa.load(tmp_path).answer(*pair) == reader.answer(*pair)

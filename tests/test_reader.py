@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import pyqa
 from pyqa.data.vocabulary import WordVocabulary
 from pyqa.errors import PyqaError, QuestionError
+from pyqa.inference import model_scorer
 from pyqa.inference import reader as reader_module
 from pyqa.inference.hardware import choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
@@ -51,7 +52,9 @@ def digit_reader():
     config = ModelConfig(arch="fast", dropout=0, vocabulary="words", max_answer_words=4, **shape)
     model = Model(config, WordVocabulary("[]"))
     model.network = Digits()
-    return Reader(ModelScorer(model, choose_hardware("cpu")))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(model_scorer, "_SCRAP_WORDS", 0)  # Its texts are often a single year.
+        yield Reader(ModelScorer(model, choose_hardware("cpu")))
 
 
 def assert_same(answers, others):
@@ -140,6 +143,21 @@ def test_texts_that_differ_only_in_white_space_are_one_answer(digit_reader):
 def test_a_leading_article_makes_no_other_answer(digit_reader):
     answers = digit_reader.answer("When?", ["the 1843", "The", "\x1c"], top_k=9)
     assert sorted(answer.text for answer in answers) == ["\x1c", "1843", "The", "the"]
+
+
+def test_stops_and_quotes_around_a_text_make_no_other_answer(digit_reader):
+    answers = digit_reader.answer("When?", '"1843".', top_k=9)
+    assert [answer.text for answer in answers if "1843" in answer.text] == ["1843"]
+
+
+@pytest.mark.parametrize(
+    ("context", "text"),
+    [("-40", "-40"), ("at −40", "−40"), ("(-40)", "-40"), ("B-40", "40"), ("- 40", "40")],
+)
+def test_a_number_keeps_its_minus_sign(digit_reader, context, text):
+    answers = digit_reader.answer("When?", context, top_k=99)
+    assert answers[0].text == text
+    assert len({answer.text for answer in answers}) == len(answers)
 
 
 def test_two_answers_far_apart_lose_nothing_to_the_pairs_that_are_no_span(digit_reader):

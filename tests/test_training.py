@@ -69,6 +69,12 @@ def test_keeps_the_best_epoch_and_logs_them_all(train, sample, monkeypatch):
     assert (best["epoch"], saved[-1] == saved[1] != saved[0]) == (2, True)
 
 
+def test_keep_last_passes_over_a_better_epoch(train, sample, monkeypatch):
+    scores = iter([30.0, 20.0])
+    monkeypatch.setattr(loop, "validate", lambda *_: {"exact_match": 0, "f1": next(scores)})
+    assert train(epochs=1.1, negatives=0, keep_last=True, dev=sample)[1]["epoch"] == 2
+
+
 def test_a_saved_model_needs_nothing_from_its_word_table(train, encoder_folder):
     folder, _ = train(word_table=str(encoder_folder))
     shutil.rmtree(encoder_folder)

@@ -46,6 +46,9 @@ def train(
     epochs: Annotated[
         float | None, Option(metavar="N", help="Passes over the data; fractions are allowed.")
     ] = None,
+    keep_last: Annotated[
+        bool, Option("--keep-last", help="Keep the last epoch, even if another scored higher.")
+    ] = False,
     batch_size: Annotated[int | None, Option(metavar="N", help="Questions per step.")] = None,
     learning_rate: Annotated[float | None, Option(metavar="RATE", help="The peak rate.")] = None,
     width: Annotated[int | None, Option(metavar="N", help="The hidden size.")] = None,
@@ -93,6 +96,7 @@ def train(
         teacher=teacher,
         arch=arch,
         epochs=epochs,
+        keep_last=keep_last,
         batch_size=batch_size,
         learning_rate=learning_rate,
         width=width,

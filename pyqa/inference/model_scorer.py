@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from pyqa.data.batch import Batch
 from pyqa.data.corpus import Corpus, Spans
 from pyqa.data.windows import Window, Windowing
 from pyqa.data.words import Integers
@@ -18,6 +19,7 @@ from pyqa_kernels import use_int8
 _BATCH_WORDS = {"cpu": 24_000, "cuda": 200_000}
 _USUAL_QUESTION_WORDS = 64
 _WORDS_EMBEDDED_AT_ONCE = 2048
+_SCRAP_WORDS, _SCRAP_LOG_ODDS = 3, -3.0
 
 
 class ModelScorer:
@@ -68,11 +70,20 @@ class _Pages:
             batch = self._batcher.batch(questions.take(rows), readings.windows.take(rows))
             with self._hardware.autocast():
                 logits = model.network(batch, words)
-            yield rows, logits
+            is_short = readings.windows.length[rows[-1]] <= _SCRAP_WORDS
+            yield rows, _doubting_scraps(logits, batch) if is_short else logits
+
+
+def _doubting_scraps(logits: Logits, batch: Batch) -> Logits:
+    """A text such as "TODO", with none of the question's words, is no evidence. A network that
+    learnt from paragraphs sees nothing in it to doubt, and takes it whole as the answer."""
+    is_scrap = (batch.context_lengths <= _SCRAP_WORDS) & ~batch.context_matches.flatten(1).any(1)
+    doubt = torch.maximum(logits.no_answer, logits.start.logsumexp(1) - _SCRAP_LOG_ODDS)
+    return logits._replace(no_answer=torch.where(is_scrap, doubt, logits.no_answer))
 
 
 def _batches(questions: Spans, windows: Spans, most_words: int) -> Iterator[Integers]:
-    """Readings of similar length, with those that share a window side by side."""
+    """Readings of similar length, longest first, with those that share a window side by side."""
     order = np.lexsort((windows.first, -windows.length))
     # Unusually long questions go apart, so that they do not pad the others.
     room = np.maximum(_USUAL_QUESTION_WORDS, 2 ** np.frexp(questions.length - 1)[1])

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from pyqa.data.words import Integers
@@ -15,6 +16,7 @@ from pyqa.inference.search import SPANS_PER_WINDOW, Search
 
 # Batches round scores differently, and that must not choose between equally good places.
 _CLEARLY_BETTER = 1.0001
+_SIGN = regex.compile(r"(?<![^\s(\[=:]).\p{Currency_Symbol}?\d")
 _ARTICLES = {"a", "an", "the", "A", "An", "The"}
 
 # By wording: [pooled score, best score, start, end, document]. Lists are quick.
@@ -73,6 +75,7 @@ class Ranking(NamedTuple):
         number, _, found, starts, ends, scores = reading
         document = self.documents[number]
         for start, end, score in zip(starts[:found], ends, scores, strict=False):
+            start = _with_sign(document, start)
             text = _wording(document[start:end])
             if (entry := texts.get(text)) is None:
                 texts[text] = [score, score, start, end, number]
@@ -96,6 +99,7 @@ class Ranking(NamedTuple):
             for start, end, score in zip(
                 starts.tolist(), ends.tolist(), scores.tolist(), strict=True
             ):
+                start = _with_sign(self.documents[number], start)
                 if (text := _wording(self.documents[number][start:end])) not in own:
                     own[text] = [score, score, start, end, number]
         for text, entry in own.items():
@@ -105,9 +109,17 @@ class Ranking(NamedTuple):
                 texts[text] = entry
 
 
+def _with_sign(document: str, start: int) -> int:
+    """A number keeps its minus sign, which is a word of its own."""
+    if start and document[start - 1] in "-−" and _SIGN.match(document, start - 1):
+        return start - 1
+    return start
+
+
 def _wording(text: str) -> str:
-    """Texts are one answer if they differ only in white space or a leading article."""
-    words = text.split()
+    """Texts are one answer if they differ only in white space, a leading article, or the quotes
+    and stops around them."""
+    words = text.lstrip('"“').rstrip('"”.,;:').split()
     return " ".join(words[1:] if len(words) > 1 and words[0] in _ARTICLES else words)
 
 

@@ -27,6 +27,7 @@ class TrainConfig(BaseModel):
     arch: Architecture = "fast"
     init: str | None = None
     teacher: str | None = None
+    keep_last: bool = False
     epochs: float = Field(default=3, gt=0, le=100_000)
     batch_size: PositiveInt = 64
     learning_rate: float = Field(default=0.015, gt=0, le=10)

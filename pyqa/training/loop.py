@@ -35,6 +35,7 @@ log = logging.getLogger("pyqa")
 
 SETTINGS, METRICS = "training.json", "metrics.jsonl"
 _FEWEST_TO_CHOOSE_BY = 50  # With fewer dev questions, the best epoch is mostly luck.
+_F1_BY_LUCK = 30  # about how much one question's F1 differs between equally good models
 _SCORES = "exact match %(exact_match).2f, F1 %(f1).2f"
 
 
@@ -83,6 +84,7 @@ def train(
             before["before"] = validate(best_model, hardware, dev_examples)
             monitor.record(**(best := {"epoch": 0, **before["before"]}))
             log.info(f"Before fine-tuning: {_SCORES}", best)
+        starting_f1 = best["f1"]
         for number, done in enumerate(range(0, total_steps, steps_per_epoch), start=1):
             epoch = variation.epoch(random)
             batches = shuffle_into_batches(epoch.windows, steps_per_epoch, random)
@@ -104,7 +106,10 @@ def train(
             scores = {"epoch": number, **validate(latest, hardware, dev_examples)}
             monitor.record(**scores)
             log.info(f"Epoch %(epoch)d: {_SCORES}", scores)
-            if scores["f1"] >= best["f1"] or len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
+            least = best["f1"]
+            if len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
+                least = starting_f1 - _F1_BY_LUCK / math.sqrt(len(dev_examples))
+            if scores["f1"] >= least or config.keep_last:
                 best, best_model = scores, latest
                 save_model(best_model, out)
         if best["epoch"] == 0:
@@ -113,7 +118,9 @@ def train(
             best |= validate(best_model, hardware, dev_examples)
         elif len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
             log.info(
-                "Scores on %d question(s) are rough, so the last epoch is kept", len(dev_examples)
+                "Scores on %d question(s) are rough, so epoch %d is kept as the latest sound one",
+                len(dev_examples),
+                best["epoch"],
             )
         save_model(best_model, out)
     return best | before

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from itertools import repeat
 from statistics import fmean
 
 from pyqa.data.examples import Example
@@ -10,6 +11,7 @@ from pyqa.evaluation.metrics import match_answer, score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.inference.hardware import Hardware
 from pyqa.inference.model_scorer import ModelScorer
+from pyqa.inference.ranking import Ranking
 from pyqa.inference.reader import Reader
 from pyqa.models.model import Model
 
@@ -30,21 +32,25 @@ def validate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> d
 def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> bool:
     """Sets the temperature at which the best answer's mean score is the share of them that match
     the first label. With too few questions to tell, it does nothing and returns False."""
-    if len(examples) < _FEWEST_TO_CALIBRATE:
+    answerable = [example for example in examples if example.labels]
+    if len(answerable) < _FEWEST_TO_CALIBRATE:
         return False
-    examples = examples[:: -(-len(examples) // _MOST_TO_CALIBRATE)]
+    # Where some questions have no answer, the reader's doubts are not the temperature's to undo.
+    given_an_answer = len(answerable) < len(examples)
+    answerable = answerable[:: -(-len(answerable) // _MOST_TO_CALIBRATE)]
     scorer = ModelScorer(model, hardware)
     for _ in range(_CALIBRATION_STEPS):
-        answers = predict_examples(Reader(scorer), examples, always_answer=True).values()
-        excess = fmean(
-            answer.score - _is_right(answer.text, example) if answer else 0
-            for answer, example in zip(answers, examples, strict=True)
-        )
+        found = Reader(scorer).rank((e.question, e.context) for e in answerable)
+        excess = fmean(map(_excess_score, found, answerable, repeat(given_an_answer)))
         scorer.temperature *= math.exp(excess / _SCORE_PER_LOG_TEMPERATURE)
     model.config = model.config.model_copy(update={"temperature": round(scorer.temperature, 4)})
     return True
 
 
-def _is_right(text: str, example: Example) -> float:
-    labels = example.labels
-    return match_answer(text, [labels[0].text], is_squad2=False).exact if labels else 0
+def _excess_score(ranking: Ranking, example: Example, given_an_answer: bool) -> float:
+    if not (answers := ranking.answers(1)):
+        return 0
+    assert example.labels
+    whole = max(1 - ranking.no_answer_score(), 1e-9) if given_an_answer else 1
+    match = match_answer(answers[0].text, [example.labels[0].text], is_squad2=False)
+    return answers[0].score / whole - match.exact
