@@ -105,7 +105,9 @@ def openvino(calibration_pairs, hint, batch_size):
             subset_size=len(calibration_pairs),
         )
         ov.save_model(model, path)
-    compiled = ov.Core().compile_model(path, "CPU", {"PERFORMANCE_HINT": hint})
+    # Held to AVX2, OpenVINO would still choose bfloat16 for this processor, and find no kernels.
+    floats = {"INFERENCE_PRECISION_HINT": "f32"} if "ONEDNN_MAX_CPU_ISA" in os.environ else {}
+    compiled = ov.Core().compile_model(path, "CPU", {"PERFORMANCE_HINT": hint} | floats)
     queue = ov.AsyncInferQueue(compiled)
 
     def keep(request, place):
