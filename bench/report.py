@@ -65,7 +65,7 @@ def draw(results, path):
         axes.scatter(list(map(ratio, rows)), heights, 18, marker=marker, alpha=0.7, label=label)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_xscale("log")
-    ticks = [1, 2, 3, 5, 10, 20, 50]
+    ticks = [1, 2, 3, 5, 10, 20, 50, 100]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.set_yticks(range(len(ops)), ops)
