@@ -33,7 +33,12 @@ class CMakeBuild(build_ext):
 setup(
     packages=find_packages(include=["pyqa", "pyqa.*"]) + find_packages("kernels"),
     package_dir={"pyqa": "pyqa", "pyqa_kernels": "kernels/pyqa_kernels"},
-    package_data={"": ["py.typed"], "pyqa": ["pretrained/*/*"], "pyqa.data": ["*.json"]},
+    package_data={
+        "": ["py.typed"],
+        "pyqa": ["pretrained/*/*"],
+        "pyqa.data": ["*.json"],
+        "pyqa.evaluation.report": ["*.html"],
+    },
     include_package_data=False,
     ext_modules=[Extension("pyqa_kernels._native", sources=[])],
     cmdclass={"build_ext": CMakeBuild},

@@ -14,12 +14,11 @@ import textwrap
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
 import pyqa
 from pyqa.data.examples import hold_out
 from pyqa.data.squad import read_squad
-from pyqa.evaluation.metrics import match_answer, score, score_examples
+from pyqa.evaluation.calibration import calibration_bins, calibration_error, is_right
+from pyqa.evaluation.metrics import score, score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
@@ -49,12 +48,8 @@ class Quality:
 
     def squad(self):
         answers = predict_examples(self.reader, self.dev)
-        scores = np.array([answers[e.id].score for e in self.dev])
-        right = [
-            match_answer(answers[e.id].text, [e.labels[0].text], False).exact for e in self.dev
-        ]
-        gaps = np.bincount((scores * 10).astype(int).clip(max=9), scores - right)
-        error = np.abs(gaps).sum() / len(scores)
+        judged = [(answers[e.id].score, is_right(answers[e.id].text, e)) for e in self.dev]
+        error = calibration_error(calibration_bins(judged))
         return score_examples(self.dev, answer_texts(answers)) | {"calibration_error": error}
 
     def abstaining(self):

@@ -66,3 +66,7 @@ def add_norm(terms, scales):
 
 def point(pointers, x):
     return pointers.float() @ x.float().mT
+
+
+def maxout(x, shifts, pool):
+    return (x + shifts).unflatten(2, (pool, -1)).amax(2)

@@ -1,5 +1,8 @@
 """The error that pyqa raises for anything that its user can put right."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PyqaError(ValueError):
     """Bad input or settings. The message names the file, place and cause; commands print it."""
@@ -14,3 +17,12 @@ class QuestionError(PyqaError):
 
     def __str__(self) -> str:
         return f"question {self.index}: {self.cause}"
+
+
+@contextmanager
+def needing_extra(extra: str, user: str) -> Iterator[None]:
+    """Around the imports of libraries that only an extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PyqaError(f"{user} needs {error.name}: pip install 'pyqa[{extra}]'") from None

@@ -1,12 +1,15 @@
+import io
 import os
 import random
 import re
 import string
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from pyqa.cli import main
 from pyqa.data.download import SAMPLE_PATH
 from pyqa.data.squad import read_squad
 
@@ -62,9 +65,9 @@ def tiny_bert(tmp_path_factory, sample):
     return folder
 
 
-@pytest.fixture(scope="session", params=["fast", "accurate", "coattention"])
+@pytest.fixture(scope="session", params=["fast", "accurate", "coattention", "dcn"])
 def model_folder(request, tmp_path_factory, sample, vectors, tiny_bert):
-    """A small model of each architecture, fitted to the bundled sample."""
+    """A small model of each of these architectures, fitted to the bundled sample."""
     from pyqa.training.config import TrainConfig
     from pyqa.training.loop import train
 
@@ -77,3 +80,31 @@ def model_folder(request, tmp_path_factory, sample, vectors, tiny_bert):
         settings["vectors"] = vectors
     train(TrainConfig(arch=request.param, **settings), sample, sample, folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory, sample, vectors):
+    """Quick to train, for tests that need a folder but not good answers."""
+    from pyqa.training.config import TrainConfig
+    from pyqa.training.loop import train
+
+    folder = tmp_path_factory.mktemp("small")
+    settings = {"arch": "mix", "epochs": 2, "batch_size": 16, "width": 16, "device": "cpu"}
+    train(TrainConfig(vectors=vectors, **settings), sample, sample, folder)
+    return folder
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process and in an empty folder, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=b"", status=0):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert stop.value.code == status, output.err
+        return output
+
+    return run

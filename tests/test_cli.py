@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import re
@@ -9,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from pyqa.cli import main
 from pyqa.data.download import SAMPLE_PATH
 from pyqa.data.squad import read_squad
 
@@ -20,22 +18,6 @@ TINY = ["--width", "16", "--epochs", "1", "--device", "cpu"]
 def python(*arguments, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     return subprocess.run([sys.executable, *map(str, arguments)], **options)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Runs a command in this process and in an empty folder, and checks its exit status."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, stdin=b"", status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        output = capsys.readouterr()
-        assert stop.value.code == status, output.err
-        return output
-
-    return run
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import dataclasses
 import json
 import shutil
 import string
+from types import SimpleNamespace
 
 import pytest
 import safetensors.torch
@@ -11,9 +12,10 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.training import loop
+from pyqa.models.layers import Logits
+from pyqa.training import loop, trainer
 from pyqa.training.config import TrainConfig
-from pyqa.training.objective import span_loss
+from pyqa.training.objective import self_critical_loss, span_f1, span_loss
 from pyqa.training.optimiser import Optimiser
 from pyqa_kernels import native
 
@@ -111,7 +113,7 @@ def test_runs_on_the_native_ops(train, arch, monkeypatch):
 
 def test_stops_on_a_loss_that_is_not_a_number_and_can_run_again(train, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(PyqaError, match="the loss is nan"):
-        patch.setattr(loop, "span_loss", lambda *given: span_loss(*given) * torch.nan)
+        patch.setattr(trainer, "span_loss", lambda *given: span_loss(*given) * torch.nan)
         train()
     assert pyqa.load(train()[0])
 
@@ -134,7 +136,9 @@ def test_the_optimiser_steps_like_torchs_muon_and_adamw():
     torch.manual_seed(0)
     ours = torch.nn.Linear(12, 30)
     stock, before, x = copy.deepcopy(ours), copy.deepcopy(ours), torch.randn(40, 12)
-    optimiser = Optimiser(ours, 0.01, total_steps=10, dtype=torch.float32)
+    optimiser = Optimiser(
+        ours, TrainConfig(learning_rate=0.01), total_steps=10, dtype=torch.float32
+    )
     muon = torch.optim.Muon([stock.weight], weight_decay=0.03, momentum=0.92)
     adam = torch.optim.AdamW([stock.bias], betas=(0.9, 0.98), weight_decay=0)
     for rate in (0.005, 0.01, 0.01, 0.01, 0.01 * 0.6 / 0.7):
@@ -147,3 +151,66 @@ def test_the_optimiser_steps_like_torchs_muon_and_adamw():
         adam.step()
     torch.testing.assert_close(ours.bias, stock.bias, atol=1e-4, rtol=0)
     assert (ours.weight - stock.weight).norm() < 0.05 * (stock.weight - before.weight).norm()
+
+
+def weights_of(folder):
+    return safetensors.torch.load_file(folder / "model.safetensors")
+
+
+def test_l2_shrinks_the_weights(train):
+    def size(name, l2):
+        return sum(
+            x.square().sum()
+            for key, x in weights_of(train(name, l2=l2)[0]).items()
+            if "weight" in key
+        )
+
+    assert size("penalised", 1.0) < 0.9 * size("free", 0)
+
+
+def test_tuned_vectors_change_only_where_words_were_seen(train):
+    frozen = weights_of(train("frozen")[0])["words.table"]
+    changed = (weights_of(train("tuned", tune_vectors=True)[0])["words.table"] != frozen).any(1)
+    assert 100 < changed.sum() < len(changed) - 3000
+
+
+@pytest.mark.parametrize(
+    ("schedule", "share"),
+    [("linear", 5 / 7), ("cosine", 0.5), ("exponential", 0.05**0.5), ("constant", 1)],
+)
+def test_the_rate_half_way_through(schedule, share):
+    layer = torch.nn.Linear(1, 1)
+    optimiser = Optimiser(layer, TrainConfig(schedule=schedule, learning_rate=1), 20, torch.float32)
+    for _ in range(11):
+        optimiser.step(layer.bias.sum() + layer.weight.sum())
+    assert optimiser.adam.param_groups[0]["lr"] == pytest.approx(0.3 * share)
+
+
+def test_the_reward_is_f1_between_bags_of_words():
+    text, counted = torch.tensor([[1, 2, 0, 1, 2, 3]] * 4), torch.tensor([0.0, 1, 1, 1])
+    spans = torch.tensor([[0, 2], [4, 5], [5, 0], [0, 0]])
+    answers = torch.tensor([[3, 4], [3, 4], [3, 4], [-1, -1]])
+    assert span_f1(spans, answers, text, counted).tolist() == [1, 0.5, 0, 0]
+
+
+def test_the_policy_gradient_alone_finds_the_answer():
+    torch.manual_seed(0)
+    scores, rows = torch.zeros(2, 6, requires_grad=True), 64
+    zeros, answers = torch.zeros(rows, dtype=torch.long), torch.tensor([[2, 3]] * rows)
+    batch = SimpleNamespace(
+        passages=torch.arange(6)[None], passage_of=zeros, context_lengths=zeros + 6
+    )
+    words, descent = SimpleNamespace(shapes=torch.zeros(6, 6)), torch.optim.SGD([scores], lr=2)
+    for _ in range(60):
+        descent.zero_grad()
+        logits = Logits(*scores[:, None].expand(2, rows, 6), zeros)
+        self_critical_loss(logits, answers, batch, words).backward()
+        descent.step()
+    assert scores.argmax(1).tolist() == [2, 3]
+
+
+def test_the_mixed_objective_trains_another_model(train):
+    plain, mixed = (
+        weights_of(train(name, objective=name)[0]) for name in ("cross-entropy", "mixed")
+    )
+    assert not torch.equal(plain["network.pool_query"], mixed["network.pool_query"])

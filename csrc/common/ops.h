@@ -64,6 +64,11 @@ using point_forward = void(int threads, In pointers, In x, In lengths, Out score
 using point_backward = void(int threads, In pointers, In x, In lengths, In grad_scores,
                             Out grad_pointers, Out grad_x);
 
+using maxout_forward = void(int threads, In x, In shifts, In lengths, Index pool, Out output,
+                            OptionalOut winners);
+using maxout_backward = void(int threads, In winners, In lengths, Index pool, In grad_output,
+                             Out grad_x, Out grad_shifts);
+
 using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutList results);
 
 }  // namespace signature
@@ -85,6 +90,8 @@ using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutLi
   OP(add_norm_backward) \
   OP(point_forward) \
   OP(point_backward) \
+  OP(maxout_forward) \
+  OP(maxout_backward) \
   OP(orthogonalise)
 // clang-format on
 

@@ -5,6 +5,7 @@ from pyqa_kernels.coattention import coattention, coattention_softmax
 from pyqa_kernels.int8 import cpu_has_int8, use_int8
 from pyqa_kernels.linear import Linear
 from pyqa_kernels.lstm import LSTM
+from pyqa_kernels.maxout import maxout
 from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
 from pyqa_kernels.norm import add_norm
 from pyqa_kernels.orthogonalise import orthogonalise
@@ -22,6 +23,7 @@ __all__ = [
     "cpu_has_bfloat16",
     "cpu_has_int8",
     "instruction_set",
+    "maxout",
     "orthogonalise",
     "point",
     "use_int8",

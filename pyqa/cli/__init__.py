@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import typer
 
-from pyqa.cli import ask, evaluate, predict, terminal, train
+from pyqa.cli import ask, evaluate, predict, report, terminal, train, tune
 from pyqa.errors import PyqaError
 
 INTERRUPTED = 130  # The status that shells, and typer, give to Ctrl-C.
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask.ask, train.train, predict.predict, evaluate.evaluate):
+for command in (ask.ask, train.train, predict.predict, evaluate.evaluate, report.report, tune.tune):
     app.command()(command)
 
 

@@ -43,7 +43,7 @@ def ask(
     """Answer a question from text files, --context or standard input."""
     question = _argument_text(question, "the question")
     documents = _read_documents(files or [], context)
-    reader = pyqa.load(model, device=device)
+    reader = pyqa.load(model or None, device=device)
     try:
         answers = reader.answer(
             question,

@@ -9,10 +9,11 @@ DataFile = Annotated[
     Path, Argument(metavar="FILE", help="Questions in SQuAD 1.1 or 2.0 JSON, plain or gzipped.")
 ]
 Model = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         metavar="NAME",
-        help="fast (the default), accurate, a model's folder, or a Hugging Face checkpoint.",
+        help="fast (the default), accurate, a model's folder, or a Hugging Face checkpoint."
+        " Repeat it for an ensemble.",
     ),
 ]
 Device = Annotated[
@@ -20,4 +21,37 @@ Device = Annotated[
 ]
 AlwaysAnswer = Annotated[
     bool, Option("--always-answer", help="Give the best span even if no answer is more likely.")
+]
+
+# Those of train and tune.
+TrainFile = Annotated[
+    Path | None, Option("--train", metavar="FILE", help="SQuAD-format questions to learn from.")
+]
+Data = Annotated[
+    str | None, Option(metavar="NAME", help="Download and learn from squad or squad2.")
+]
+ConfigFile = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="Settings in TOML. Flags override it.")
+]
+Init = Annotated[
+    str | None, Option(metavar="MODEL", help="Fine-tune fast, accurate or a model's folder.")
+]
+Arch = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="fast (the default), accurate, linear, attentive, impatient, mix, coattention, dcn"
+        " or bidaf.",
+    ),
+]
+Epochs = Annotated[
+    float | None, Option(metavar="N", help="Passes over the data; fractions are allowed.")
+]
+BatchSize = Annotated[int | None, Option(metavar="N", help="Questions per step.")]
+LearningRate = Annotated[float | None, Option(metavar="RATE", help="The peak rate.")]
+Width = Annotated[int | None, Option(metavar="N", help="The hidden size.")]
+Dropout = Annotated[float | None, Option(metavar="P", help="The dropout probability.")]
+Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same model.")]
+Vectors = Annotated[
+    Path | None, Option(metavar="FILE", help="GloVe, word2vec or fastText vectors, as text.")
 ]

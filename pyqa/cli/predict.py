@@ -10,7 +10,7 @@ from pyqa.data.examples import Dataset
 from pyqa.data.squad import read_squad
 from pyqa.errors import PyqaError
 from pyqa.evaluation.predictions import answer_texts, format_predictions, predict_examples
-from pyqa.models.names import local_folder
+from pyqa.models.names import model_files
 from pyqa.output_file import check_output, write_output
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ def predict(
     if out is not None:
         if out.suffix == ".gz":
             raise PyqaError(f"cannot write {out}: predictions are not compressed; drop the .gz")
-        folder = local_folder(model)
-        check_output(out, inputs=[file, *(folder.glob("*") if folder else ())])
+        check_output(out, inputs=[file, *model_files(model or None)])
     answers = answer_dataset(read_squad(file), model, device, always_answer)
     if out is None:
         print_json(answer_texts(answers))
@@ -46,9 +45,9 @@ def predict(
 
 
 def answer_dataset(
-    dataset: Dataset, model: str | None, device: str | None, always_answer: bool
+    dataset: Dataset, model: list[str] | None, device: str | None, always_answer: bool
 ) -> dict[str, "Answer | None"]:
-    reader = pyqa.load(model, device=device)
+    reader = pyqa.load(model or None, device=device)
     try:
         return predict_examples(reader, dataset.examples, always_answer)
     except PyqaError as error:

@@ -1,5 +1,6 @@
 """The one form that questions take, whatever file they came from."""
 
+import hashlib
 import random
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -71,6 +72,16 @@ def check_questions(examples: Sequence[Example]) -> None:
 
     with naming_questions(examples):
         deque(split_questions(example.question for example in examples), maxlen=0)
+
+
+def fingerprint(*groups: Iterable[Example]) -> str:
+    """Tells whether work that is resumed has the data that it began with."""
+    digest = hashlib.sha256()
+    for group in groups:
+        for example in group:
+            digest.update(f"{example.question}\0{example.labels}\0{example.context}\0".encode())
+        digest.update(b"\1")
+    return digest.hexdigest()
 
 
 def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:

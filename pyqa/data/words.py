@@ -26,7 +26,7 @@ _WORD = regex.compile(
 )
 
 MOST_QUESTION_WORDS = 1000
-SHAPE_COUNT = 6
+SHAPE_COUNT, PUNCTUATION_FLAG = 6, 4
 
 
 class Words(NamedTuple):
@@ -53,6 +53,10 @@ def split_questions(questions: Iterable[str]) -> Iterator[list[str]]:
         yield words
 
 
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
+
+
 def split_words(text: str) -> Words:
     parts = _WORD.split(text)  # gap, word, gap, ..., word, gap
     bounds = np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()
@@ -64,7 +68,7 @@ def shape_bits(word: str) -> int:
     if word.isalpha():
         return word[0].isupper() | (len(word) > 1 and word.isupper()) << 1
     if not word[0].isalnum():
-        return 1 << 4 | (word in ".?!。？！") << 5
+        return 1 << PUNCTUATION_FLAG | (word in ".?!。？！") << 5
     is_year = len(word) == 4 and word.isdecimal() and word[0] in "12"
     has_digit = any(map(str.isdigit, word))
     return word[0].isupper() | word.isupper() << 1 | has_digit << 2 | is_year << 3

@@ -6,21 +6,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from pyqa.data.hub import model_file
-from pyqa.errors import PyqaError
+from pyqa.errors import PyqaError, needing_extra
 from pyqa.inference.checkpoint_scorer import CheckpointScorer
 from pyqa.inference.hardware import Hardware, choose_hardware
 
 
 def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
     model_file(name, "config.json", "The bundled readers are 'fast' and 'accurate'.")
-    try:
+    with needing_extra("transformers", f"{name} is a Hugging Face checkpoint, which"):
         import transformers
 
         from pyqa.inference.checkpoint_ops import use_int8_linears, use_native_attention
-    except ImportError:
-        raise PyqaError(
-            f"{name} is a Hugging Face checkpoint, which needs: pip install 'pyqa[transformers]'"
-        ) from None
     try:
         with _quiet(transformers.logging):
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

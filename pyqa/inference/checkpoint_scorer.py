@@ -26,10 +26,11 @@ _BATCH_TOKENS = {"cpu": 1500, "cuda": 50_000}
 
 
 class CheckpointScorer:
-    temperature = None
+    temperature = folder = None
 
     def __init__(self, model: nn.Module, tokenizer: Any, hardware: Hardware) -> None:
         self.model, self.hardware, self.max_answer_words = model, hardware, _ANSWER_WORDS
+        self.name = str(model.name_or_path or type(model).__name__)
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()

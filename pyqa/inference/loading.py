@@ -1,22 +1,25 @@
-"""From a model's name or folder to a reader."""
-
-from os import PathLike
+"""From models' names or folders to a reader."""
 
 from pyqa.inference.checkpoint import open_checkpoint
-from pyqa.inference.hardware import choose_hardware
+from pyqa.inference.ensemble import Ensemble
+from pyqa.inference.hardware import Hardware, choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
+from pyqa.inference.scorer import Scorer
 from pyqa.models.folder import load_model
-from pyqa.models.names import local_folder, own_folder
+from pyqa.models.names import ModelName, ModelNames, each_name, local_folder, own_folder
 
 
-def load_reader(
-    model: str | PathLike[str] | None, device: str | None, precision: str | None
-) -> Reader:
+def load_reader(model: ModelNames, device: str | None, precision: str | None) -> Reader:
     hardware = choose_hardware(device, precision)
-    if folder := own_folder(model):
-        return Reader(ModelScorer(load_model(folder), hardware))
+    members = [_scorer(name, hardware, precision) for name in each_name(model)]
+    return Reader(members[0] if len(members) == 1 else Ensemble(members))
+
+
+def _scorer(name: ModelName, hardware: Hardware, precision: str | None) -> Scorer:
+    if folder := own_folder(name):
+        return ModelScorer(load_model(folder), hardware, str(name or folder.name), folder)
 
     # How well an unknown model takes to int8 is unknown too.
     hardware = hardware._replace(int8=hardware.int8 and precision == "int8")
-    return Reader(open_checkpoint(str(local_folder(model) or model), hardware))
+    return open_checkpoint(str(local_folder(name) or name), hardware)

@@ -1,6 +1,7 @@
 """Scoring words with one of pyqa's own models."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -25,7 +26,10 @@ _SCRAP_WORDS, _SCRAP_LOG_ODDS = 3, -3.0
 class ModelScorer:
     """Takes the model over: it can no longer be trained."""
 
-    def __init__(self, model: Model, hardware: Hardware) -> None:
+    def __init__(
+        self, model: Model, hardware: Hardware, name: str = "", folder: Path | None = None
+    ) -> None:
+        self.name, self.folder = name, folder
         self.model, self.hardware = model.to(hardware.device).eval(), hardware
         self.max_answer_words = model.config.max_answer_words
         self.temperature = model.config.temperature

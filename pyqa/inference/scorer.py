@@ -1,6 +1,7 @@
 """What a reader needs from a model of any kind: its windows, and its logits for their words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from torch import nn
@@ -39,8 +40,13 @@ class Pages(Protocol):
 
 
 class Scorer(Protocol):
+    name: str
     hardware: Hardware
     max_answer_words: int
+
+    @property
+    def folder(self) -> Path | None:
+        """Where one of pyqa's own models was loaded from."""
 
     @property
     def temperature(self) -> float | None:

@@ -12,11 +12,22 @@ from pydantic import (
     model_validator,
 )
 
-Architecture = Literal["fast", "accurate", "coattention"]
+Architecture = Literal[
+    "fast", "accurate", "linear", "attentive", "impatient", "mix", "coattention", "dcn", "bidaf"
+]
 Width = Annotated[int, Field(gt=0, le=4096, multiple_of=2)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 FORMAT_VERSION = 1
+
+_SWITCHES = {
+    "attention": ("coattention", "dcn"),
+    "sentinels": ("coattention", "dcn"),
+    "iterations": ("dcn",),
+    "pool": ("dcn",),
+    "product_term": ("bidaf",),
+    "positional_head": ("attentive", "impatient"),
+}
 
 
 class EncoderConfig(BaseModel):
@@ -36,13 +47,37 @@ class EncoderConfig(BaseModel):
     closing_piece: NonNegativeInt
 
 
-class ModelConfig(BaseModel):
+class Design(BaseModel):
+    """The choices that shape a network. Saved models rely on these defaults."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    format_version: int = FORMAT_VERSION
     arch: Architecture
     width: Width
     dropout: Dropout
+    encoders: Literal["shared", "separate"] = "shared"
+    char_filters: int = Field(default=0, ge=0, le=4096)
+    attention: bool = True
+    sentinels: bool = True
+    iterations: int = Field(default=4, ge=1, le=100)
+    pool: int = Field(default=16, ge=1, le=64)
+    product_term: bool = True
+    positional_head: bool = False
+
+    @model_validator(mode="after")
+    def _switches_fit(self) -> Self:
+        for name in self.unused_switches():
+            if getattr(self, name) != Design.model_fields[name].default:
+                owners = " and ".join(_SWITCHES[name])
+                raise ValueError(f"the setting {name} is for {owners}, not for {self.arch}")
+        return self
+
+    def unused_switches(self) -> set[str]:
+        return {name for name, owners in _SWITCHES.items() if self.arch not in owners}
+
+
+class ModelConfig(Design):
+    format_version: int = FORMAT_VERSION
     vocabulary: Literal["pieces", "words"]
     word_width: PositiveInt
     encoder: EncoderConfig | None = None
@@ -50,6 +85,10 @@ class ModelConfig(BaseModel):
     overlap_words: NonNegativeInt = 100
     max_answer_words: PositiveInt = 15
     temperature: PositiveFloat = 1.0  # divides the start and end logits when answering
+
+    @property
+    def input_width(self) -> int:
+        return self.word_width + self.char_filters
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

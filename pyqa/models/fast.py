@@ -17,8 +17,8 @@ class Fast(Network):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         d = config.width
-        self.project = Linear(config.word_width + SHAPE_COUNT, d)
-        self.encoder = LSTM(d, d // 2, bidirectional=True)
+        self.project = Linear(config.input_width + SHAPE_COUNT, d)
+        self.add_encoder(config, lambda: LSTM(d, d // 2, bidirectional=True))
 
         self.align_keys = Linear(d, d, activation="relu")
         self.align_values = Linear(d, d, bias=False)
@@ -46,19 +46,16 @@ class Fast(Network):
         count = torch.full((1,), len(vectors), device=vectors.device)
         return add_norm([self.project([vectors[None], 3 * shapes[None]], count)], count)[0]
 
-    def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
-        return [take_rows(words, batch.passages), take_rows(words, batch.questions)]
-
     def forward(self, batch: Batch, words: Tensor) -> Logits:
         n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
         d = len(self.pool_query)
         told, asked = self.texts(batch, words)
 
-        # The encoder does not see the question, so it reads each passage once.
         lengths = batch.passage_lengths
-        p = add_norm([told, self.encoder(drop(told), lengths)], lengths, scales=RESIDUAL)
+        p, q = self.encode(batch, told, asked)
+        p = add_norm([told, p], lengths, scales=RESIDUAL)
         matches = self.question_matches(batch.question_matches, m)
-        q = add_norm([asked, self.encoder(drop(asked), m), matches], m, scales=(*RESIDUAL, 2))
+        q = add_norm([asked, q, matches], m, scales=(*RESIDUAL, 2))
         q = add_norm([q, self.question_lstm(drop(q), m)], m, scales=RESIDUAL)  # [B, m, d]
 
         # Exact and soft matches between the words of the two texts.
@@ -82,4 +79,5 @@ class Fast(Network):
         one = torch.ones_like(m)
         pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
         pointers = self.pointers(pooled, one).view(-1, 3, d)
-        return logits_from(point(pointers, drop(x), n) * d**-0.5, n)
+        scores = point(pointers, drop(x), n) * d**-0.5
+        return logits_from(scores, n, attention=lambda: context_keys @ question_keys.mT)

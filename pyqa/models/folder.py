@@ -19,6 +19,7 @@ from pyqa.output_file import write_output
 from pyqa_kernels.int8.reference import round_weight
 
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
+SETTINGS, METRICS = "training.json", "metrics.jsonl"  # of the run; loading needs neither
 
 _TABLE, _BERT, _STEPS = "words.table", "network.bert.", ".steps"
 
@@ -26,6 +27,7 @@ _TABLE, _BERT, _STEPS = "words.table", "network.bert.", ".steps"
 def save_model(model: Model, folder: Path, *, compact: bool = False) -> None:
     """A compact folder leaves out what its encoder's source holds, and rounds what was tuned."""
     weights = model.state_dict()
+    weights[_TABLE] = weights[_TABLE].half()
     if torch.equal(integers := weights[_TABLE].to(torch.int8), weights[_TABLE]):
         weights[_TABLE] = integers
     if compact and model.config.encoder:
@@ -40,7 +42,9 @@ def save_model(model: Model, folder: Path, *, compact: bool = False) -> None:
     # The configuration comes last: a folder that has one is complete.
     write_output(folder / VOCABULARY, model.vocabulary.serialise())
     write_output(folder / WEIGHTS, safetensors.torch.save(weights))
-    write_output(folder / CONFIG, model.config.model_dump_json(indent=2, exclude_none=True) + "\n")
+    unused = model.config.unused_switches()
+    fields = model.config.model_dump_json(indent=2, exclude=unused, exclude_none=True)
+    write_output(folder / CONFIG, fields + "\n")
 
 
 def load_model(folder: Path) -> Model:

@@ -1,14 +1,20 @@
 """The parts that every network has: word vectors going in, and logits coming out."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pyqa.data.lexicon import DistinctWords
+from pyqa.data.batch import Batch
 from pyqa.models.config import ModelConfig
+from pyqa_kernels import Linear, point
 from pyqa_kernels.masking import length_mask
+
+# Works out, when a picture needs them, scores [B, n, m] whose softmax over n says where each
+# question word looks. A network that attends with the whole question at once has m = 1.
+Attention = Callable[[], Tensor]
 
 
 class Logits(NamedTuple):
@@ -17,6 +23,8 @@ class Logits(NamedTuple):
     start: Tensor  # [B, n]
     end: Tensor  # [B, n]
     no_answer: Tensor  # [B]
+    attention: Attention | None = None
+    earlier: tuple[Tensor, ...] = ()  # a decoder's starts and ends [B, 2, n] before its last
 
 
 class Network(nn.Module):
@@ -30,13 +38,44 @@ class Network(nn.Module):
         """Whatever depends on a word alone, so that it is computed once per distinct word."""
         return vectors
 
+    def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
+        return [take_rows(words, batch.passages), take_rows(words, batch.questions)]
 
-def logits_from(scores: Tensor, lengths: Tensor) -> Logits:
+    def add_encoder(self, config: ModelConfig, make: Callable[[], nn.Module]) -> None:
+        self.encoder = make()
+        self.question_encoder = make() if config.encoders == "separate" else None
+
+    def encode(self, batch: Batch, passages: Tensor, questions: Tensor) -> tuple[Tensor, Tensor]:
+        """[P, n, .] and [B, m, .]. It does not see the question, so it reads each passage once."""
+        of_questions = self.question_encoder or self.encoder
+        return (
+            self.encoder(self.dropout(passages), batch.passage_lengths),
+            of_questions(self.dropout(questions), batch.question_lengths),
+        )
+
+
+def pointers(count: int, width: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(count, width)))
+
+
+def point_at(vectors: Tensor, x: Tensor, lengths: Tensor) -> Tensor:
+    """[B, k, n]: each word's dot product with k vectors that every row shares."""
+    return point(vectors.expand(len(x), -1, -1), x, lengths)
+
+
+def near_identity(width: int) -> Linear:
+    """tanh(W x + b). From this start, a word already attends to its own kind in the other text."""
+    layer = Linear(width, width, activation="tanh")
+    nn.init.eye_(layer.weight)
+    return layer
+
+
+def logits_from(scores: Tensor, lengths: Tensor, attention: Attention | None = None) -> Logits:
     """From three scores per word [B, 3, n]: as a start, as an end, and doubt in that start."""
     is_real = length_mask(lengths, scores.shape[2])
     start, end, doubt = scores.unbind(1)
     start, end = torch.where(is_real, start, -torch.inf), torch.where(is_real, end, -torch.inf)
-    return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1))
+    return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1), attention)
 
 
 def take_rows(table: Tensor, numbers: Tensor) -> Tensor:
@@ -50,28 +89,9 @@ def take_rows(table: Tensor, numbers: Tensor) -> Tensor:
     return taken.view(*numbers.shape, *table.shape[1:])
 
 
-class WordVectors(nn.Module):
-    """A frozen vector for any word: its table rows' sum, centred, with a mean square of one."""
-
-    table: Tensor
-    mean: Tensor
-
-    def __init__(self, rows: int, width: int) -> None:
-        super().__init__()
-        # A saved table may be int8, but PyTorch sums only floats.
-        self.register_buffer("table", torch.empty(rows, width, dtype=torch.float16))
-        self.register_buffer("mean", torch.zeros(width))
-
-    def centre_on(self, words: DistinctWords) -> None:
-        self.mean.copy_((self._sums(words) * words.weights).mean(0))
-
-    def forward(self, words: DistinctWords) -> Tensor:
-        centred = torch.addcmul(-self.mean, self._sums(words), words.weights)
-        lengths = torch.linalg.vector_norm(centred, dim=1, keepdim=True)
-        return centred.div_(lengths.clamp_(min=1e-12).mul_(centred.shape[1] ** -0.5))
-
-    def _sums(self, words: DistinctWords) -> Tensor:
-        return functional.embedding_bag(words.table_rows, self.table, words.offsets, mode="sum")
+def take_words(x: Tensor, positions: Tensor) -> Tensor:
+    """[B, d]: one word of each row."""
+    return x[torch.arange(len(x), device=x.device), positions]
 
 
 class SequenceDropout(nn.Module):

@@ -10,15 +10,28 @@ from pyqa.data.pieces import PieceFormat
 from pyqa.data.vocabulary import Vocabulary
 from pyqa.data.windows import Windowing
 from pyqa.models.accurate import Accurate
+from pyqa.models.attentive import Attentive
+from pyqa.models.bidaf import Bidaf
 from pyqa.models.coattention import Coattention
 from pyqa.models.config import Architecture, ModelConfig
+from pyqa.models.dcn import Dcn
+from pyqa.models.embeddings import CharacterCnn, WordVectors
 from pyqa.models.fast import Fast
-from pyqa.models.layers import Network, WordVectors
+from pyqa.models.impatient import Impatient
+from pyqa.models.layers import Network
+from pyqa.models.linear import LinearReader
+from pyqa.models.mix import Mix
 
 NETWORKS: dict[Architecture, type[Network]] = {
     "fast": Fast,
     "accurate": Accurate,
+    "linear": LinearReader,
+    "attentive": Attentive,
+    "impatient": Impatient,
+    "mix": Mix,
     "coattention": Coattention,
+    "dcn": Dcn,
+    "bidaf": Bidaf,
 }
 
 
@@ -27,6 +40,7 @@ class Model(nn.Module):
         super().__init__()
         self.config, self.vocabulary = config, vocabulary
         self.words = WordVectors(vocabulary.size, config.word_width)
+        self.characters = CharacterCnn(config.char_filters) if config.char_filters else None
         self.network = NETWORKS[config.arch](config)
 
     @property
@@ -37,8 +51,12 @@ class Model(nn.Module):
         encoder, form = self.config.encoder, None
         if encoder:
             form = PieceFormat(encoder.opening_piece, encoder.closing_piece, encoder.positions)
-        return Batcher(corpus, Lexicon(corpus.spellings, self.vocabulary), form, device)
+        lexicon = Lexicon(corpus.spellings, self.vocabulary, spelt=self.characters is not None)
+        return Batcher(corpus, lexicon, form, device)
 
     def embed(self, words: DistinctWords) -> Tensor:
         """What `network` takes beside a batch of these words."""
-        return self.network.embed(self.words(words), words.shapes)
+        vectors = self.words(words)
+        if self.characters:
+            vectors = torch.cat([vectors, self.characters(words)], dim=1)
+        return self.network.embed(vectors, words.shapes)

@@ -2,12 +2,17 @@
 
 import re
 import reprlib
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from pyqa.data.files import read_bytes
 from pyqa.data.json_values import parse_json
 from pyqa.errors import PyqaError
+
+ModelName = str | PathLike[str] | None
+ModelNames = ModelName | Sequence[ModelName]  # Several make an ensemble.
 
 DEFAULT_MODEL = "fast"
 BUNDLED = {name: Path(__file__).parents[1] / "pretrained" / name for name in ("fast", "accurate")}
@@ -15,7 +20,21 @@ BUNDLED = {name: Path(__file__).parents[1] / "pretrained" / name for name in ("f
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
-def local_folder(model: str | PathLike[str] | None) -> Path | None:
+def each_name(models: ModelNames) -> list[Any]:
+    if not isinstance(models, list | tuple):
+        return [models]
+    if not models:
+        raise PyqaError("an ensemble needs at least one model")
+    return list(models)
+
+
+def model_files(models: ModelNames) -> list[Path]:
+    """Those that no output may replace."""
+    folders = filter(None, map(local_folder, each_name(models)))
+    return [file for folder in folders for file in folder.iterdir()]
+
+
+def local_folder(model: ModelName) -> Path | None:
     """None for a name on the Hugging Face hub. A path object always means a folder, and so does
     the name of a folder that holds a model."""
     if model is None:
@@ -34,7 +53,7 @@ def local_folder(model: str | PathLike[str] | None) -> Path | None:
     raise PyqaError(f"{model}: no such model folder")
 
 
-def own_folder(model: str | PathLike[str] | None) -> Path | None:
+def own_folder(model: ModelName) -> Path | None:
     """None for a Hugging Face checkpoint, whether on the hub or in a folder."""
     if folder := local_folder(model):
         fields = parse_json(read_bytes(folder / "config.json"), folder / "config.json")

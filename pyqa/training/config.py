@@ -3,36 +3,47 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from pyqa.models.config import Architecture, Dropout, Width
+from pyqa.models.config import Architecture, Design, Dropout, Width
 
+Schedule = Literal["linear", "cosine", "exponential", "constant"]
+
+_CLASSIC = {"width": 200, "epochs": 2, "dropout": 0.1, "negatives": 0.1}
 _RECIPES: dict[str, dict[str, Any]] = {
     "accurate": {
         "word_table": "sentence-transformers/all-MiniLM-L12-v2",
         "learning_rate": 0.012,
         "tuned_layers": 3,
     },
-    "coattention": {"width": 200, "dropout": 0.15},
+    "linear": _CLASSIC | {"epochs": 1, "encoders": "separate", "dropout": 0.0},
+    "attentive": _CLASSIC | {"encoders": "separate", "epochs": 3, "dropout": 0.2},
+    "impatient": _CLASSIC | {"encoders": "separate", "epochs": 3, "dropout": 0.2},
+    "mix": _CLASSIC,
+    "coattention": _CLASSIC,
+    "dcn": _CLASSIC | {"learning_rate": 0.01},
+    "bidaf": _CLASSIC | {"width": 100, "char_filters": 100, "epochs": 3},
 }
 _FINE_TUNING = {"learning_rate": 0.002, "batch_size": 32}
-SET_BY_INIT = {"arch", "width", "vectors", "word_table", "encoder_layers"}
+SET_BY_INIT = {*Design.model_fields, "vectors", "word_table", "encoder_layers"} - {"dropout"}
 
 
-class TrainConfig(BaseModel):
+class TrainConfig(Design):
     """The defaults are those of `fast`. Another architecture's recipe replaces some."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     arch: Architecture = "fast"
     init: str | None = None
-    teacher: str | None = None
+    teacher: str | list[str] | None = None
     keep_last: bool = False
     epochs: float = Field(default=3, gt=0, le=100_000)
     batch_size: PositiveInt = 64
     learning_rate: float = Field(default=0.015, gt=0, le=10)
     width: Width = 128
     dropout: Dropout = 0.1
+    schedule: Schedule = "linear"
+    l2: float = Field(default=0, ge=0, le=10)
+    objective: Literal["cross-entropy", "mixed"] = "cross-entropy"
+    tune_vectors: bool = False
     negatives: float = Field(default=0.2, ge=0, le=10)
     seed: int = Field(default=0, ge=0, lt=2**63)
     vectors: Path | None = None
@@ -49,7 +60,7 @@ class TrainConfig(BaseModel):
             raise ValueError("give --vectors or --word-table, not both")
         if given.get("vectors") and given.get("arch") == "accurate":
             raise ValueError("--arch accurate takes its word vectors from --word-table")
-        recipe = _RECIPES.get(given.get("arch", ""), {})
+        recipe = _RECIPES.get(str(given.get("arch")), {})
         if "tuned_layers" in recipe and isinstance(layers := given.get("encoder_layers"), int):
             recipe = recipe | {"tuned_layers": max(0, min(layers, recipe["tuned_layers"]))}
         if given.get("init") is not None:

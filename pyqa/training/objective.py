@@ -4,8 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from pyqa.data.batch import Batch
+from pyqa.data.lexicon import DistinctWords
+from pyqa.data.words import PUNCTUATION_FLAG
 from pyqa.models.layers import Logits
 from pyqa.training.rows import NO_ANSWER
+from pyqa_kernels import best_spans
 
 _TEACHER_SHARE, _TEACHER_TEMPERATURE = 0.8, 3.0
 
@@ -17,12 +21,44 @@ def span_loss(logits: Logits, answers: Tensor, teacher: Tensor | None = None) ->
     """
     answerable = (answers[:, 0] != NO_ANSWER).float()
     log_odds = logits.start.logsumexp(1) - logits.no_answer
-    ours = torch.stack([logits.start, logits.end], dim=1)
+    guesses = *logits.earlier, torch.stack([logits.start, logits.end], dim=1)
+    of_spans = sum(_loss_of_guess(guess, answers, teacher) for guess in guesses)
+    return binary_cross_entropy_with_logits(log_odds, answerable) + (of_spans * answerable).mean()
+
+
+def _loss_of_guess(ours: Tensor, answers: Tensor, teacher: Tensor | None) -> Tensor:
     of_span = -ours.log_softmax(2).gather(2, answers.clamp(min=0)[..., None])[..., 0]
     if teacher is not None:
         targets = (teacher / _TEACHER_TEMPERATURE).softmax(2).nan_to_num(0)
         softened = (ours / _TEACHER_TEMPERATURE).log_softmax(2).clamp(min=-1e4)
         divergence = (torch.xlogy(targets, targets) - targets * softened).sum(2)
         of_span = of_span.lerp(divergence * _TEACHER_TEMPERATURE**2, _TEACHER_SHARE)
-    of_answering = binary_cross_entropy_with_logits(log_odds, answerable)
-    return of_answering + (of_span.sum(1) * answerable).mean()
+    return of_span.sum(1)
+
+
+def self_critical_loss(
+    logits: Logits, answers: Tensor, batch: Batch, words: DistinctWords
+) -> Tensor:
+    """The policy gradient of DCN+ (Xiong, Zhong and Socher): a sampled span is made likelier by
+    as much as its F1 beats that of the model's best span."""
+    log_p = torch.stack([logits.start, logits.end], dim=1).log_softmax(2)
+    with torch.no_grad():
+        sampled = (log_p - torch.empty_like(log_p).exponential_().clamp_(min=1e-20).log()).argmax(2)
+        best = torch.cat(best_spans(*log_p.unbind(1), batch.context_lengths)[:2], dim=1)
+        text, counted = batch.passages[batch.passage_of], 1 - words.shapes[:, PUNCTUATION_FLAG]
+        advantage = span_f1(sampled, answers, text, counted) - span_f1(best, answers, text, counted)
+    return -(advantage * log_p.gather(2, sampled[..., None]).sum((1, 2))).mean()
+
+
+def span_f1(spans: Tensor, answers: Tensor, text: Tensor, counted: Tensor) -> Tensor:
+    """[B], between bags of the words in `text` [B, n] that are `counted`. Zero with no answer."""
+    positions = torch.arange(text.shape[1], device=text.device)
+
+    def bag(bounds: Tensor) -> Tensor:
+        inside = (positions >= bounds[:, :1]) & (positions <= bounds[:, 1:])
+        return counted.new_zeros(len(text), len(counted)).scatter_add_(
+            1, text, inside * counted[text]
+        )
+
+    found, wanted = bag(spans), bag(answers)
+    return 2 * found.minimum(wanted).sum(1) / (found + wanted).sum(1).clamp(min=1)

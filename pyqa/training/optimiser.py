@@ -1,43 +1,55 @@
 """Muon for the matrices and AdamW for the rest, on one schedule."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
+from pyqa.training.config import Schedule, TrainConfig
 from pyqa_kernels import orthogonalise
 
 _WARM_UP_STEPS = 50
-_DECAY_SHARE = 0.7
 _GRADIENT_CLIP = 2.0
 _MOMENTUM, _WEIGHT_DECAY = 0.92, 0.03
 _ADAM_RATE_SHARE = 0.3
 _PRETRAINED_RATE_SHARE = 0.02
+_TABLE_RATE_SHARE = 3.0  # A word table's values are about 12, not a fraction of 1.
 _SMALLEST_MATRIX_SIDE = 8
+# The share of the peak rate, from the share of the run that is done.
+_SCHEDULES: dict[Schedule, Callable[[float], float]] = {
+    "linear": lambda done: min(1, (1 - done) / 0.7),
+    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+    "exponential": lambda done: 0.05**done,
+    "constant": lambda done: 1,
+}
 
 
 class Optimiser:
     """Takes the steps of `torch.optim.Muon`, which would spend a fifth of a CPU epoch on them.
 
     The parameters become views of one vector, so that each element-wise stage is a single call.
-    `pretrained` ones take small AdamW steps.
+    `pretrained` ones take small AdamW steps. A word `table` changes only in the rows in use.
     """
 
     def __init__(
         self,
         model: nn.Module,
-        rate: float,
+        config: TrainConfig,
         total_steps: int,
         dtype: torch.dtype,
         pretrained: Sequence[nn.Parameter] = (),
+        table: Tensor | None = None,
     ) -> None:
-        self.rate, self.total_steps, self.dtype = rate, total_steps, dtype
+        self.config, self.total_steps, self.dtype = config, total_steps, dtype
         self.steps = 0
         known = set(pretrained)
         new = [p for p in model.parameters() if p.requires_grad and p not in known]
-        self.matrices = [p for p in new if _is_matrix(p)]
-        self.parameters = [*self.matrices, *(p for p in new if not _is_matrix(p)), *pretrained]
-        values = nn.utils.parameters_to_vector(self.parameters).detach()
+        lookups = {part.weight for part in model.modules() if isinstance(part, nn.Embedding)}
+        self.matrices = [p for p in new if _is_matrix(p) and p not in lookups]
+        known.update(self.matrices)
+        self.parameters = [*self.matrices, *(p for p in new if p not in known), *pretrained]
+        self.values = values = nn.utils.parameters_to_vector(self.parameters).detach()
         nn.utils.vector_to_parameters(values, self.parameters)
         self.sizes = [matrix.numel() for matrix in self.matrices]
         self.bounds = [sum(self.sizes), sum(p.numel() for p in new)]
@@ -49,10 +61,17 @@ class Optimiser:
             weight_decay=0,
             fused=True,
         )
+        self.tables = [] if table is None else [table]
+        self.sparse_adam = torch.optim.SparseAdam([{"params": self.tables}], betas=(0.9, 0.98))
 
     @torch.no_grad()
     def step(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters)
+        gradients = list(torch.autograd.grad(loss, [*self.parameters, *self.tables]))
+        for table in self.tables:
+            table.grad = gradients.pop()
+        if l2 := self.config.l2:  # the gradient of l2 / 2 times the squares of all but the biases
+            pairs = zip(gradients, self.parameters, strict=True)
+            gradients = [part.add(p, alpha=l2) if p.ndim > 1 else part for part, p in pairs]
         gradient = torch.cat([part.flatten() for part in gradients])
         gradient *= (_GRADIENT_CLIP / gradient.dot(gradient).sqrt()).clamp(max=1)
         of_matrices, self.adam_values[0].grad, self.adam_values[1].grad = gradient.tensor_split(
@@ -60,13 +79,20 @@ class Optimiser:
         )
 
         warm_up = (self.steps + 1) / min(_WARM_UP_STEPS, 1 + self.total_steps / 10)
-        decay = (1 - self.steps / self.total_steps) / _DECAY_SHARE
-        rate = self.rate * min(warm_up, 1, decay)
+        decay = _SCHEDULES[self.config.schedule](self.steps / self.total_steps)
+        rate = self.config.learning_rate * min(warm_up, decay)
         self._muon_step(of_matrices, rate)
         self.adam.param_groups[0]["lr"] = rate * _ADAM_RATE_SHARE
         self.adam.param_groups[1]["lr"] = rate * _PRETRAINED_RATE_SHARE
         self.adam.step()
+        if self.tables:
+            self.sparse_adam.param_groups[0]["lr"] = rate * _TABLE_RATE_SHARE
+            self.sparse_adam.step()
         self.steps += 1
+
+    def is_finite(self) -> bool:
+        """One step on a loss or a gradient that is not finite spoils the weights for good."""
+        return bool(self.values.sum().isfinite())
 
     def _muon_step(self, gradient: Tensor, rate: float) -> None:
         self.momentum.lerp_(gradient, 1 - _MOMENTUM)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pyqa.data.word_table import table_from_encoder, table_from_vectors
+from pyqa.data.word_table import WordTable, table_from_encoder, table_from_vectors
 from pyqa.errors import PyqaError
 from pyqa.models.accurate import Accurate
 from pyqa.models.bert_source import bert_weights, describe_bert
-from pyqa.models.config import ModelConfig
+from pyqa.models.config import Design, ModelConfig
 from pyqa.models.folder import load_model
 from pyqa.models.model import Model
 from pyqa.models.names import own_folder
@@ -14,19 +14,18 @@ from pyqa.training.config import TrainConfig
 from pyqa.training.rows import NO_ANSWER, Labelled
 
 
-def new_model(config: TrainConfig) -> Model:
-    table = (
-        table_from_vectors(config.vectors)
-        if config.vectors
-        else table_from_encoder(config.word_table)
-    )
+def word_table(config: TrainConfig) -> WordTable:
+    if config.vectors:
+        return table_from_vectors(config.vectors)
+    return table_from_encoder(config.word_table)
+
+
+def new_model(config: TrainConfig, table: WordTable) -> Model:
     encoder = None
     if config.arch == "accurate":
         encoder = describe_bert(config.word_table, config.encoder_layers, table.vocabulary)
     model_config = ModelConfig(
-        arch=config.arch,
-        width=config.width,
-        dropout=config.dropout,
+        **config.model_dump(include=set(Design.model_fields)),
         vocabulary=table.vocabulary.kind,
         word_width=table.rows.shape[1],
         encoder=encoder,

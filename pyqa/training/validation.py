@@ -7,7 +7,8 @@ from itertools import repeat
 from statistics import fmean
 
 from pyqa.data.examples import Example
-from pyqa.evaluation.metrics import match_answer, score_examples
+from pyqa.evaluation.calibration import is_right
+from pyqa.evaluation.metrics import score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.inference.hardware import Hardware
 from pyqa.inference.model_scorer import ModelScorer
@@ -21,7 +22,9 @@ _CALIBRATION_STEPS = 3
 
 
 def snapshot(model: Model) -> Model:
-    return copy.deepcopy(model, {id(part): part for part in (model.vocabulary, model.words)})
+    """A copy that shares only what training leaves alone."""
+    fixed = [model.vocabulary, *([] if model.words.table.requires_grad else [model.words])]
+    return copy.deepcopy(model, {id(part): part for part in fixed})
 
 
 def validate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> dict[str, float]:
@@ -50,7 +53,5 @@ def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> 
 def _excess_score(ranking: Ranking, example: Example, given_an_answer: bool) -> float:
     if not (answers := ranking.answers(1)):
         return 0
-    assert example.labels
     whole = max(1 - ranking.no_answer_score(), 1e-9) if given_an_answer else 1
-    match = match_answer(answers[0].text, [example.labels[0].text], is_squad2=False)
-    return answers[0].score / whole - match.exact
+    return answers[0].score / whole - is_right(answers[0].text, example)

@@ -14,6 +14,7 @@ OPS = {
     "linear": lambda x, n, **options: linear([x, (x, x)], n, **options),
     "add_norm": lambda x, n, **options: K.add_norm([x, x.sin()], n, scales=[1, 3], **options),
     "point": lambda x, n, **options: K.point(x[:, :3], x, n, **options),
+    "maxout": lambda x, n, **options: K.maxout(x, n, 4, shifts=x[:, :1], **options),
     "attention": lambda x, n, **options: K.attention(x, x.sin(), x.cos(), n, n, **options),
     "coattention": lambda x, n, **options: sum(K.coattention(x, x.sin(), n, n, **options)),
     "coattention_softmax": lambda x, n, **options: sum(K.coattention_softmax(x, n, n, **options)),

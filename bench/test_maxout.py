@@ -1,0 +1,21 @@
+import pytest
+import stock
+import torch
+from sizes import SIZES, mask_of, rows
+
+import pyqa_kernels as K
+
+POOL = 16
+
+
+@pytest.mark.parametrize("size", [size for size in SIZES if size.batch <= 64], ids=str)
+def test_maxout(race_layer, compiled, size, dtype, device):
+    n, _ = size.lengths(device)
+    x, shifts = (rows(lengths, POOL * size.width, dtype) for lengths in (n, torch.ones_like(n)))
+    functions = {
+        "pyqa": lambda: K.maxout(x, n, POOL, shifts=shifts),
+        "eager": lambda: stock.maxout(x, shifts, POOL),
+        **compiled(size, stock.maxout, x, shifts, POOL),
+    }
+    functions = {name: (function, [x, shifts]) for name, function in functions.items()}
+    race_layer("maxout", size, functions, mask_of(n)[..., None], 0)

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from pyqa.cli import options
+from pyqa.cli.terminal import print_json
+from pyqa.data.download import fetch
+from pyqa.data.splits import read_split
+from pyqa.errors import PyqaError, needing_extra
+
+
+def tune(
+    context: Context,
+    train_file: options.TrainFile = None,
+    dev_file: Annotated[
+        Path | None,
+        Option("--dev", metavar="FILE", help="Scores each trial. By default, held-out articles."),
+    ] = None,
+    data: options.Data = None,
+    out: Annotated[
+        Path, Option(metavar="FOLDER", help="Holds the study, which resumes, and best.toml.")
+    ] = Path("runs/tuning"),
+    trials: Annotated[int, Option(min=1, metavar="N", help="How many the study is to have.")] = 20,
+    config_file: options.ConfigFile = None,
+    init: options.Init = None,
+    arch: options.Arch = None,
+    epochs: options.Epochs = None,
+    batch_size: options.BatchSize = None,
+    learning_rate: options.LearningRate = None,
+    width: options.Width = None,
+    dropout: options.Dropout = None,
+    vectors: options.Vectors = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+) -> None:
+    """Search for the best rate, batch size, width and dropout.
+
+    Those that a flag or --config sets stay fixed. Writes a file for train --config.
+    """
+    if (train_file is None) == (data is None):
+        raise PyqaError("give either --train or --data")
+    with needing_extra("tune", "pyqa tune"):
+        from pyqa.training import tuning
+    from pyqa.training.settings import Settings
+
+    settings = Settings.gather(context.params, config_file)
+    seed = settings.config().seed
+    # An official dev set is for the final score, so it takes no part here.
+    examples, dev_examples = read_split(train_file or fetch(str(data))[0], dev_file, seed)
+    print_json(tuning.tune(settings, examples, dev_examples, out, trials))

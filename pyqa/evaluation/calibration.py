@@ -1,0 +1,38 @@
+"""How closely answers' scores follow their chance of being right."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from pyqa.data.examples import Example
+from pyqa.evaluation.metrics import match_answer
+
+_BINS = 10
+
+
+class Bin(NamedTuple):
+    answers: int
+    score: float  # their mean
+    share_right: float
+
+
+def is_right(text: str, example: Example) -> bool:
+    """Only the first label counts, so that more annotators do not make a reader look too modest."""
+    labels = example.labels
+    return bool(labels and match_answer(text, [labels[0].text], is_squad2=False).exact)
+
+
+def calibration_bins(answers: Iterable[tuple[float, bool]]) -> list[Bin]:
+    """From each answer's score and whether it is right. Bins are equally wide; none is empty."""
+    bins = defaultdict(list)
+    for score, right in answers:
+        bins[min(int(score * _BINS), _BINS - 1)].append((score, right))
+    return [
+        Bin(len(pairs), fmean(score for score, _ in pairs), fmean(right for _, right in pairs))
+        for _, pairs in sorted(bins.items())
+    ]
+
+
+def calibration_error(bins: Sequence[Bin]) -> float:
+    return fmean([abs(b.score - b.share_right) for b in bins], [b.answers for b in bins])

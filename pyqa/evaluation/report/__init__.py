@@ -1,0 +1,119 @@
+"""Where and why a reader fails, as figures and as one HTML page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from pyqa.data.examples import Dataset, require_labels
+from pyqa.errors import PyqaError
+from pyqa.evaluation.report import charts, heat_maps
+from pyqa.evaluation.report.excerpt import excerpt
+from pyqa.evaluation.report.history import read_history
+from pyqa.evaluation.report.outcomes import Outcome, by_group, outcomes_of, worst
+from pyqa.inference.ensemble import members_of
+from pyqa.inference.inspection import Inspection, inspect
+from pyqa.inference.reader import Reader
+from pyqa.output_file import check_output, write_output
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__name__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+class Report:
+    """Answers the dataset once. Each picture is a Matplotlib figure."""
+
+    def __init__(self, reader: Reader, dataset: Dataset) -> None:
+        require_labels(dataset.examples, dataset.path)
+        self._reader, self._source = reader, dataset.path
+        self._outcomes = outcomes_of(reader, dataset)
+        self._by_id = {outcome.example.id: outcome for outcome in self._outcomes}
+
+    def scores(self) -> Figure:
+        """Exact match and F1 by question word, answer kind, answer length and passage length."""
+        return charts.scores(by_group(self._outcomes))
+
+    def lengths(self) -> Figure:
+        return charts.lengths(self._outcomes)
+
+    def calibration(self) -> Figure:
+        return charts.calibration(self._outcomes)
+
+    def curves(self) -> Figure | None:
+        """The loss and dev scores during training, if the model's folder has its log."""
+        logs = [
+            (member.name, read_history(member.folder)) for member in members_of(self._reader.scorer)
+        ]
+        histories = [(name, history) for name, history in logs if history]
+        return charts.curves(histories) if histories else None
+
+    def attention(self, id: str | int) -> Figure | None:
+        """Where the question's words look in the passage, if the model attends."""
+        outcome, seen = self._inspect(id)
+        return heat_maps.attention(seen, outcome) if seen and seen.attention else None
+
+    def spans(self, id: str | int) -> Figure | None:
+        """The probability of each start and end, if the passage has words."""
+        outcome, seen = self._inspect(id)
+        return heat_maps.spans(seen, outcome) if seen else None
+
+    def html(self, examples: Iterable[str | int] | None = None, errors: int = 20) -> str:
+        """Heat maps are of the `examples` with these ids, or of two errors and a right answer."""
+        if examples is None:
+            right = [outcome for outcome in self._outcomes if outcome.match.exact]
+            chosen = worst(self._outcomes, 2) + right[:1]
+        else:
+            ids = [examples] if isinstance(examples, str | int) else examples
+            chosen = list(map(self._outcome, ids))
+        return _TEMPLATES.get_template("page.html").render(
+            report=self,
+            model=_encodable(self._reader.scorer.name),
+            source=_encodable(Path(self._source).name),
+            outcomes=self._outcomes,
+            groups=by_group(self._outcomes),
+            errors=worst(self._outcomes, errors),
+            chosen=chosen,
+            excerpt=excerpt,
+            data_url=_data_url,
+        )
+
+    def save(
+        self,
+        path: str | PathLike[str],
+        examples: Iterable[str | int] | None = None,
+        errors: int = 20,
+    ) -> None:
+        check_output(Path(path), inputs=[Path(self._source)])
+        write_output(Path(path), self.html(examples, errors))
+
+    def _outcome(self, id: str | int) -> Outcome:
+        if str(id) not in self._by_id:
+            raise PyqaError(f"{self._source}: no question has the id {str(id)!r}")
+        return self._by_id[str(id)]
+
+    def _inspect(self, id: str | int) -> tuple[Outcome, Inspection | None]:
+        outcome = self._outcome(id)
+        example, focus = outcome.example, outcome.answer or outcome.gold
+        offset = focus.start if focus else 0
+        return outcome, inspect(self._reader, example.question, example.context, offset)
+
+
+def _data_url(figure: Figure) -> str:
+    """SVG leaves the text to the browser, whose fonts cover more scripts than Matplotlib's."""
+    drawing = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+def _encodable(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return name.encode(errors="replace").decode()

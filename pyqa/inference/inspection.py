@@ -1,0 +1,61 @@
+"""What a reader made of one window, for pictures."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pyqa.data.corpus import Corpus, Spans
+from pyqa.data.words import Integers
+from pyqa.inference.ensemble import members_of
+from pyqa.inference.reader import Reader
+from pyqa.inference.scorer import Readings, Scorer
+from pyqa.models.layers import Logits
+
+
+class Inspection(NamedTuple):
+    question: list[str]  # m words
+    passage: list[str]  # the window's n words
+    starts: Integers  # their offsets in the context
+    ends: Integers
+    # [n, n]: of each start and end, given that the window holds the answer.
+    span_probabilities: NDArray[np.float32]
+    # By model, [m, n]: where each question word looks, or [1, n] for the question as a whole.
+    attention: list[tuple[str, NDArray[np.float32]]]
+
+
+@torch.inference_mode()
+def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Inspection | None:
+    """The window that answers for the word at `offset`, or None if the context has no words."""
+    corpus, scorer = Corpus([question], [context]), reader.scorer
+    windows = scorer.open(corpus, reader.limits).windows(0, 0)
+    if not windows:
+        return None
+    word = corpus.ends.searchsorted(offset, "right")
+    start, end, *_ = next((w for w in windows if word < w.own_end), windows[-1])
+    window = Spans(np.array([start]), np.array([end - start]))
+
+    def read(model: Scorer) -> Logits:
+        readings = Readings(np.zeros(1, np.int64), window, np.array([[0, end - start]]))
+        return next(model.open(corpus, reader.limits).logits(readings))[1]
+
+    logits = read(scorer)
+    first, last = ((x[0] / (scorer.temperature or 1)).softmax(0) for x in logits[:2])
+    longest = reader.limits.answer or scorer.max_answer_words
+    spans = first.outer(last).triu().tril(longest - 1)
+
+    asked = corpus.words[corpus.questions.positions()]
+    attention = []
+    for member in members_of(scorer):
+        if scores := (logits if member is scorer else read(member)).attention:
+            real = scores()[0, : end - start, : len(asked)]  # without any sentinels
+            attention.append((member.name, real.float().softmax(0).T.cpu().numpy()))
+    return Inspection(
+        [corpus.spellings[number] for number in asked],
+        [corpus.spellings[number] for number in corpus.words[start:end]],
+        corpus.starts[start:end],
+        corpus.ends[start:end],
+        (spans / spans.sum().clamp(min=1e-30)).cpu().numpy(),
+        attention,
+    )

@@ -1,0 +1,60 @@
+"""Hermann et al.'s Impatient Reader, which rereads the passage after each question word."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from pyqa.data.batch import Batch
+from pyqa.models.attentive import Attentive, final_states
+from pyqa.models.config import ModelConfig
+from pyqa.models.layers import Logits, point_at, pointers, take_rows
+from pyqa_kernels import Linear
+from pyqa_kernels.masking import length_mask
+
+
+class Impatient(Attentive):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        d, k = config.width, config.width // 2
+        self.from_passage, self.from_word = Linear(2 * d, k, bias=False), Linear(2 * d, k)
+        self.from_memory = nn.Linear(2 * d, k, bias=False)
+        self.score = pointers(1, k)
+        self.carry = nn.Linear(2 * d, 2 * d, bias=False)
+        self.join = nn.Linear(4 * d, 2 * d)
+
+    def forward(self, batch: Batch, words: Tensor) -> Logits:
+        p, q = map(self.dropout, self.encode(batch, *self.texts(batch, words)))
+        keys = self.from_passage(p, batch.passage_lengths)
+
+        # With the longest questions first, those still being read are always the first rows.
+        m, order = batch.question_lengths.sort(descending=True, stable=True)
+        passages, back = batch.passage_of[order], order.argsort()
+        r, scores = self._reread(
+            take_rows(p, passages),
+            take_rows(keys, passages),
+            self.from_word(take_rows(q, order), m),
+            batch.context_lengths[order],
+            m,
+        )
+        query = self.join(torch.cat([r[back], final_states(q, batch.question_lengths)], dim=1))
+        logits = self.point_with(
+            query.tanh(), take_rows(p, batch.passage_of), batch.context_lengths
+        )
+        return logits._replace(attention=lambda: pad_sequence(scores).mT[back])
+
+    def _reread(
+        self, p: Tensor, keys: Tensor, q: Tensor, n: Tensor, m: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """r_m [B, 2d], and each step's attention scores [rows, n]."""
+        r, finished, scores = torch.zeros_like(p[:, 0]), [], []
+        padding = ~length_mask(n, p.shape[1])[:, None]
+        for word, rows in zip(q.unbind(1), length_mask(m, q.shape[1]).sum(0).tolist(), strict=True):
+            if rows < len(r):
+                finished.append(r[rows:])
+                r, p, keys, n, padding = (x[:rows] for x in (r, p, keys, n, padding))
+            hidden = (keys + (self.from_memory(r) + word[:rows])[:, None]).tanh_()  # [rows, n, k]
+            score = point_at(self.score, hidden, n)
+            a = score.masked_fill(padding, -torch.inf).softmax(2)
+            r = (a.to(p.dtype) @ p)[:, 0] + self.carry(r).tanh()
+            scores.append(score[:, 0])
+        return torch.cat([r, *reversed(finished)]), scores
