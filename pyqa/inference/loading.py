@@ -18,7 +18,7 @@ def load_reader(model: ModelNames, device: str | None, precision: str | None) ->
 
 def _scorer(name: ModelName, hardware: Hardware, precision: str | None) -> Scorer:
     if folder := own_folder(name):
-        return ModelScorer(load_model(folder), hardware, str(name or folder.name), folder)
+        return ModelScorer(load_model(folder), hardware, folder)
 
     # How well an unknown model takes to int8 is unknown too.
     hardware = hardware._replace(int8=hardware.int8 and precision == "int8")

@@ -26,10 +26,8 @@ _SCRAP_WORDS, _SCRAP_LOG_ODDS = 3, -3.0
 class ModelScorer:
     """Takes the model over: it can no longer be trained."""
 
-    def __init__(
-        self, model: Model, hardware: Hardware, name: str = "", folder: Path | None = None
-    ) -> None:
-        self.name, self.folder = name, folder
+    def __init__(self, model: Model, hardware: Hardware, folder: Path | None = None) -> None:
+        self.name, self.folder = folder.resolve().name if folder else model.config.arch, folder
         self.model, self.hardware = model.to(hardware.device).eval(), hardware
         self.max_answer_words = model.config.max_answer_words
         self.temperature = model.config.temperature

@@ -44,7 +44,7 @@ def self_critical_loss(
     log_p = torch.stack([logits.start, logits.end], dim=1).log_softmax(2)
     with torch.no_grad():
         sampled = (log_p - torch.empty_like(log_p).exponential_().clamp_(min=1e-20).log()).argmax(2)
-        best = torch.cat(best_spans(*log_p.unbind(1), batch.context_lengths)[:2], dim=1)
+        best = torch.cat(best_spans(log_p[:, 0], log_p[:, 1], batch.context_lengths)[:2], dim=1)
         text, counted = batch.passages[batch.passage_of], 1 - words.shapes[:, PUNCTUATION_FLAG]
         advantage = span_f1(sampled, answers, text, counted) - span_f1(best, answers, text, counted)
     return -(advantage * log_p.gather(2, sampled[..., None]).sum((1, 2))).mean()

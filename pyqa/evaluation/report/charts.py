@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from pyqa.data.words import count_words
@@ -25,7 +26,7 @@ def scores(groups: Mapping[str, Sequence[Group]]) -> Figure:
         axes.set_yticks(places, [f"{row.name} ({row.questions:,})" for row in rows])
         axes.set(title=title, xlim=(0, 100), ylim=(max(len(rows), 1) - 0.4, -0.6))
     figure.legend(
-        panels[0].containers,
+        [Patch(color=LIGHT), Patch(color=DARK)],
         ["Exact match", "F1"],
         loc="outside lower center",
         ncols=2,

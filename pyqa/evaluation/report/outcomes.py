@@ -79,7 +79,9 @@ def by_group(outcomes: Sequence[Outcome]) -> dict[str, list[Group]]:
         "Question word": _groups(
             outcomes, _QUESTION_WORDS, lambda o: question_word(o.example.question)
         ),
-        "Answer kind": _groups(outcomes, _KINDS, lambda o: answer_kind(o.gold and o.gold.text)),
+        "Answer kind": _groups(
+            outcomes, _KINDS, lambda o: answer_kind(o.gold.text if o.gold else None)
+        ),
         "Words in the answer": _by_length(
             answerable, _ANSWER_LENGTHS, lambda o: count_words(o.gold.text) if o.gold else 0
         ),
