@@ -15,7 +15,7 @@ import torch
 
 import pyqa
 import pyqa_kernels as K
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.evaluation.metrics import score_examples
 
 HEAT_QUESTIONS, SINGLE_QUESTIONS = 200, 50
@@ -42,7 +42,7 @@ def one_at_a_time(answer, examples):
 
 
 def peers(squad):
-    calibration = pairs_of(read_squad(squad / "train-v1.1.json.gz").examples[::800])
+    calibration = pairs_of(read_dataset(squad / "train-v1.1.json.gz").examples[::800])
     dtype = torch.bfloat16 if K.cpu_has_bfloat16() else torch.float32
     found = {
         "OpenVINO int8, a stream per core": distilbert.openvino(calibration, "THROUGHPUT", 1),
@@ -64,7 +64,7 @@ def answering(name):
 
 
 def main(squad, every_nth):
-    dev = read_squad(squad / "dev-v1.1.json.gz").examples
+    dev = read_dataset(squad / "dev-v1.1.json.gz").examples
     articles = list(dict.fromkeys(example.article for example in dev))[::every_nth]
     dev = [example for example in dev if example.article in articles]
     one_each = list({example.context: example for example in dev}.values())

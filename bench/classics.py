@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import pyqa
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.data.words import split_words
 from pyqa.evaluation.metrics import score_examples
 from pyqa.inference.ensemble import members_of
@@ -45,7 +45,11 @@ SEARCHED = "coattention-1"
 class Classics:
     def __init__(self, data, runs, glove):
         self.files = [data.absolute() / f"squad/{part}-v1.1.json.gz" for part in ("train", "dev")]
-        self.runs, self.glove, self.dev = runs.absolute(), glove, read_squad(self.files[1]).examples
+        self.runs, self.glove, self.dev = (
+            runs.absolute(),
+            glove,
+            read_dataset(self.files[1]).examples,
+        )
 
     def trained(self, name):
         """The folder, and the processor time of the whole command, on one thread."""

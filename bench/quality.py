@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pyqa
 from pyqa.data.examples import hold_out
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.evaluation.calibration import calibration_bins, calibration_error, is_right
 from pyqa.evaluation.metrics import score, score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
@@ -30,7 +30,7 @@ SPACES = [" ", "  ", "\t", "\xa0", " \r\n", "\u2009"]
 class Quality:
     def __init__(self, data, model, precision):
         self.data, self.model, self.reader = data, model, pyqa.load(model, precision=precision)
-        self.dev = read_squad(data / "squad/dev-v1.1.json.gz").examples
+        self.dev = read_dataset(data / "squad/dev-v1.1.json.gz").examples
         self.paragraphs = defaultdict(dict)
         for example in self.dev:
             self.paragraphs[example.article][example.context] = None
@@ -74,7 +74,7 @@ class Quality:
         return {name: 100 * answers.count([]) / len(answers) for name, answers in found.items()}
 
     def squad2(self):
-        dataset = read_squad(self.data / "squad/dev-v2.0.json.gz")
+        dataset = read_dataset(self.data / "squad/dev-v2.0.json.gz")
         return score(dataset, answer_texts(predict_examples(self.reader, dataset.examples)))
 
     def whole_article(self):
@@ -104,7 +104,7 @@ class Quality:
     @functools.cached_property
     def covid_parts(self):
         """(to learn from, to score): every fourth paper is scored."""
-        examples = read_squad(self.data / "covid-qa.json.gz").examples
+        examples = read_dataset(self.data / "covid-qa.json.gz").examples
         scored = set(list(dict.fromkeys(example.context for example in examples))[::4])
         return [[e for e in examples if (e.context in scored) == part] for part in (False, True)]
 

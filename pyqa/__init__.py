@@ -9,12 +9,13 @@ from pyqa.inference.answer import Answer
 
 # Imported when used, so that commands which need no model do not wait for torch.
 if TYPE_CHECKING:
+    from pyqa.data.reading import Source
     from pyqa.evaluation.report import Report
     from pyqa.inference.pipeline import Pipeline
     from pyqa.inference.reader import Reader
     from pyqa.models.names import ModelNames
 
-__all__ = ["Answer", "PyqaError", "load", "pipeline", "report"]
+__all__ = ["Answer", "PyqaError", "evaluate", "fit", "load", "pipeline", "report"]
 
 
 def load(
@@ -39,29 +40,64 @@ def pipeline(task: str = "question-answering", model: Any = None, **options: Any
     return Pipeline(model, **options)
 
 
+def fit(
+    train: "Source",
+    dev: "Source | None" = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    skip_invalid: bool = False,
+    config: str | PathLike[str] | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Does what `pyqa train` does, on a file or on rows. `settings` are named as its flags are.
+
+    Returns the model's folder, as "model", and its scores."""
+    from pyqa.processes import joining
+    from pyqa.training.run import Sources, run
+    from pyqa.training.settings import Settings
+
+    if train is None:
+        raise PyqaError("there are no questions to learn from")
+    chosen = Settings.from_python(settings, Path(config) if config else None)
+    with joining() as world:
+        sources = Sources(train, dev, skip_invalid=skip_invalid)
+        return run(chosen, sources, Path(out) if out else None, resume, world)
+
+
+def evaluate(
+    data: "Source",
+    model: "Reader | ModelNames" = None,
+    *,
+    always_answer: bool = False,
+    skip_invalid: bool = False,
+    device: str | None = None,
+) -> dict[str, float]:
+    """SQuAD's official metrics of a model's answers to a file or to rows."""
+    from pyqa.data.reading import read_dataset
+    from pyqa.evaluation.predictions import score_reader
+
+    dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
+    return score_reader(_reader(model, device), dataset, always_answer)
+
+
 def report(
-    data: str | PathLike[str], model: "Reader | ModelNames" = None, *, device: str | None = None
+    data: "Source",
+    model: "Reader | ModelNames" = None,
+    *,
+    skip_invalid: bool = False,
+    device: str | None = None,
 ) -> "Report":
     """Answers labelled questions, and gives figures and a page about where the reader fails."""
     with needing_extra("report", "a report"):
         from pyqa.evaluation.report import Report
-    from pyqa.data.squad import read_squad
+    from pyqa.data.reading import read_dataset
+
+    dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
+    return Report(_reader(model, device), dataset)
+
+
+def _reader(model: "Reader | ModelNames", device: str | None) -> "Reader":
     from pyqa.inference.reader import Reader
 
-    dataset = read_squad(Path(data))
-    return Report(model if isinstance(model, Reader) else load(model, device=device), dataset)
-
-
-def evaluate(
-    data: Any, model: "Reader | ModelNames" = None, *, device: str | None = None
-) -> dict[str, float]:
-    """SQuAD's official metrics of a model's answers to labelled questions."""
-    from pyqa.data.examples import Dataset
-    from pyqa.data.squad import read_squad
-    from pyqa.evaluation.metrics import score
-    from pyqa.evaluation.predictions import answer_texts, predict_examples
-    from pyqa.inference.reader import Reader
-
-    dataset = Dataset(Path(), data, False) if isinstance(data, list) else read_squad(data)
-    reader = model if isinstance(model, Reader) else load(model, device=device)
-    return score(dataset, answer_texts(predict_examples(reader, dataset.examples)))
+    return model if isinstance(model, Reader) else load(model, device=device)

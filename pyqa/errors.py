@@ -8,6 +8,14 @@ class PyqaError(ValueError):
     """Bad input or settings. The message names the file, place and cause; commands print it."""
 
 
+class RecordError(PyqaError):
+    """A fault whose message quotes the record. `kind` says the same without, so as to count it."""
+
+    def __init__(self, message: str, kind: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
 class QuestionError(PyqaError):
     """A question that cannot be read. `index` is its position among those given."""
 

@@ -3,10 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from pyqa.errors import PyqaError
+
+DRAFT_PREFIX = ".pyqa-"  # of the folder that a file is written in; kill -9 leaves it behind
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
@@ -28,7 +32,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
 
 def check_empty_folder(path: Path) -> None:
     """Requires a folder that holds nothing, or a place where one can be made."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(not _is_draft(x) for x in path.iterdir())):
         raise PyqaError(f"{path} already exists and is not an empty folder; choose another --out")
     nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -36,20 +40,31 @@ def check_empty_folder(path: Path) -> None:
 
 
 def write_output(path: Path, content: str | bytes) -> None:
+    with writing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A draft, which replaces `path` if the block ends well."""
     destination = _destination(path)
     try:
         # A file made in a temporary folder gets the usual permissions; a temporary file does not.
-        with tempfile.TemporaryDirectory(prefix=".pyqa-", dir=destination.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=destination.parent) as folder:
             draft = Path(folder, destination.name)
             with draft.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             if destination.exists():
                 shutil.copymode(destination, draft)
             draft.replace(destination)
     except OSError as error:
-        raise PyqaError(f"cannot write {path}: {error.strerror}") from None
+        raise PyqaError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _is_draft(path: Path) -> bool:
+    return path.name.startswith(DRAFT_PREFIX)
 
 
 def _destination(path: Path) -> Path:

@@ -11,7 +11,7 @@ from hypothesis import settings
 
 from pyqa.cli import main
 from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -34,7 +34,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def sample():
-    return read_squad(SAMPLE_PATH).examples
+    return read_dataset(SAMPLE_PATH).examples
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 
-EXAMPLES = read_squad(SAMPLE_PATH).examples
+EXAMPLES = read_dataset(SAMPLE_PATH).examples
 TINY = ["--width", "16", "--epochs", "1", "--device", "cpu"]
 
 
@@ -103,7 +103,7 @@ def test_predict_takes_unlabelled_questions(run, model):
 
 def test_a_refused_question_is_named(run, model):
     file = write_questions("q.json", "Who?", "why " * 50_000)
-    assert "q.json: question '1': " in run("predict", file, *model, status=1).err
+    assert "paragraph 1: question '1': " in run("predict", file, *model, status=1).err
 
 
 def test_ask_gives_the_file_line_and_offsets(run, model):
@@ -142,8 +142,8 @@ def test_ask_shows_markup_and_escapes_as_text(run, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("evaluate gold.json --predictions gold.json", "gold.json: not a SQuAD file"),
-        ("evaluate q.json --model m", "q.json: question '0' has no 'answers'"),
+        ("evaluate gold.json --predictions gold.json", "gold.json: line 1: 'question' is missing"),
+        ("evaluate q.json --model m", "question '0': it has no 'answers'"),
         ("evaluate q.json --model m --predictions gold.json", "not both"),
         ("evaluate \x1b[2J.json --model m", r"\x1b[2J.json: No such file"),
         ("predict q.json --out ./q.json", "one of this command's inputs"),
@@ -153,7 +153,7 @@ def test_ask_shows_markup_and_escapes_as_text(run, monkeypatch):
         ("ask Who\udcff --context Ada --model m", "the question: line 1 is not UTF-8"),
         ("ask Who? q.json --context Ada --model m", "not both"),
         ("train --dev q.json", "--dev needs --train"),
-        ("train --train q.json", "q.json: question '0' has no 'answers'"),
+        ("train --train q.json", "question '0': it has no 'answers'"),
         ("train --batch-size 0", "--batch-size 0: "),
         ("train --init fast --width 8", "--width cannot go with --init"),
         ("ask Who? --context Ada --model ./absent", "./absent: no such model folder"),
@@ -171,10 +171,10 @@ def test_bad_input_gives_one_line(run, gold, command, message):
 
 
 def test_ctrl_c_gives_one_line(run, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("pyqa.cli.evaluate.read_squad", interrupt)
+    monkeypatch.setattr("pyqa.cli.evaluate.read_dataset", interrupt)
     assert run("evaluate", "dev.json", "--model", "m", status=130).err == "interrupted\n"
 
 

@@ -25,11 +25,25 @@ def test_labels_move_to_their_text(context, text, start, span):
     assert context[label.start : label.end] == label.text
 
 
-@given(
-    st.text("ab🎉 \r", max_size=30), st.text("ab🎉", min_size=1, max_size=3), st.integers(-5, 40)
-)
+@given(st.text("ab \r", max_size=30), st.text("ab", min_size=1, max_size=3), st.integers(-5, 40))
 def test_the_nearest_occurrence_wins(context, text, start):
     occurrences = [i for i in range(len(context)) if context.startswith(text, i)]
     label = place_label(context, text, start)
     nearest = min(occurrences, key=lambda i: abs(i - start), default=None)
     assert (label and label.start) == nearest
+
+
+@pytest.mark.parametrize(
+    "count",
+    [
+        lambda text: len(text.encode("utf-16-le")) // 2,
+        lambda text: len(text.replace("\r\n", "\n")),
+        lambda text: len(text.replace("\r\n", "\n").encode("utf-16-le")) // 2,
+        lambda text: len(text.encode()),
+    ],
+    ids=["UTF-16", "no carriage returns", "both", "bytes"],
+)
+def test_an_offset_in_other_units_finds_its_own_occurrence(count):
+    before = "🎉" * 31 + "\r\n" * 20 + "Oslo, not "
+    context = before + "Oslo, or Oslo or even Oslo, Oslo and Oslo."
+    assert place_label(context, "Oslo", count(before)).start == len(before)

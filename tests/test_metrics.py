@@ -1,12 +1,9 @@
-from pathlib import Path
-
 import pytest
 
 from pyqa.data.examples import Dataset, Example, Label
-from pyqa.data.squad import read_squad
-from pyqa.errors import PyqaError
+from pyqa.data.reading import read_dataset
 from pyqa.evaluation.metrics import match_answer, score, score_examples
-from pyqa.evaluation.predictions import read_predictions
+from pyqa.evaluation.prediction_files import read_predictions
 
 
 def example(id_, labels):
@@ -43,13 +40,8 @@ def test_abstaining_is_right_but_a_missing_prediction_is_not(caplog):
 
 
 def test_empty_groups_are_left_out():
-    metrics = score(Dataset(Path("dev.json"), [example("a", ADA)], True), {"a": "Ada"})
+    metrics = score(Dataset("dev.json", [example("a", ADA)], True), {"a": "Ada"})
     assert list(metrics) == ["exact", "f1", "total", "HasAns_exact", "HasAns_f1", "HasAns_total"]
-
-
-def test_unlabelled_questions_are_refused():
-    with pytest.raises(PyqaError, match=r"dev\.json: question 'a' has no 'answers'"):
-        score(Dataset(Path("dev.json"), [example("a", None)], False), {"a": "Ada"})
 
 
 PUBLISHED = {
@@ -72,6 +64,6 @@ PUBLISHED = {
 
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_scores(real_data, name):
-    dataset = read_squad(real_data / f"squad/dev-{name[:4]}.json.gz")
+    dataset = read_dataset(real_data / f"squad/dev-{name[:4]}.json.gz")
     metrics = score(dataset, read_predictions(real_data / f"predictions/{name}.json.gz"))
     assert {key: round(value, 3) for key, value in metrics.items()} == PUBLISHED[name]

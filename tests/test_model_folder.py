@@ -28,8 +28,8 @@ def test_answers_alike_after_saving_and_loading(model_folder, sample, tmp_path):
 
 
 @pytest.fixture
-def copy(model_folder, tmp_path):
-    return shutil.copytree(model_folder, tmp_path / "copy")
+def copy(small_model, tmp_path):
+    return shutil.copytree(small_model, tmp_path / "copy")
 
 
 @pytest.mark.parametrize("name", ["config.json", "vocabulary.json", "model.safetensors"])
@@ -57,6 +57,14 @@ def test_a_wrong_configuration_is_refused(copy, change, cause):
     path = copy / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(PyqaError, match=cause):
+        pyqa.load(copy)
+
+
+def test_one_changed_bit_is_noticed(copy):
+    content = bytearray((copy / "model.safetensors").read_bytes())
+    content[-100] ^= 1
+    (copy / "model.safetensors").write_bytes(content)
+    with pytest.raises(PyqaError, match=r"model\.safetensors: .*checksum"):
         pyqa.load(copy)
 
 

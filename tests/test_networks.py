@@ -5,7 +5,7 @@ import torch
 
 import pyqa
 from pyqa.data.corpus import Corpus, Spans
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.data.word_table import table_from_vectors
 from pyqa.models import sampled_gradient
 from pyqa.models.dcn import HighwayMaxout
@@ -228,7 +228,7 @@ def test_the_sampled_gradient_is_exact_when_few_words_have_one():
 
 @pytest.fixture(scope="module")
 def two_hundred(real_data):
-    return read_squad(real_data / "squad/train-v1.1.json.gz").examples[:200]
+    return read_dataset(real_data / "squad/train-v1.1.json.gz").examples[:200]
 
 
 @pytest.mark.parametrize("arch", CLASSICS)

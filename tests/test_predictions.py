@@ -4,12 +4,8 @@ import pytest
 
 from pyqa.data.examples import Example, Label
 from pyqa.errors import PyqaError
-from pyqa.evaluation.predictions import (
-    answer_texts,
-    format_predictions,
-    predict_examples,
-    read_predictions,
-)
+from pyqa.evaluation.prediction_files import format_predictions, read_predictions
+from pyqa.evaluation.predictions import answer_texts, predict_examples
 
 ANSWER = SimpleNamespace(text="Zoë\u2028won", start=0, end=7, score=0.5)
 LABELS = (Label("Zoë", 0),)
@@ -33,7 +29,7 @@ def test_abstaining_needs_a_question_without_a_gold_answer(labels, always_answer
 @pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
 def test_both_formats_are_read_back(tmp_path, name):
     path = tmp_path / name
-    path.write_bytes(format_predictions({"a": ANSWER, "b": None}, path).encode())
+    path.write_bytes("".join(format_predictions([("a", ANSWER), ("b", None)], path)).encode())
     assert read_predictions(path) == {"a": ANSWER.text, "b": ""}
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 import pytest
 
 import pyqa
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.errors import PyqaError
 from pyqa.inference.hardware import choose_hardware
 from pyqa.models.folder import load_model
@@ -30,7 +30,7 @@ def test_they_fit_in_25_megabytes_with_their_cards():
 
 @pytest.mark.parametrize(("name", "least"), [("fast", 83), ("accurate", 86)])
 def test_scores_on_squad(real_data, name, least):
-    dev = read_squad(real_data / "squad/dev-v1.1.json.gz").examples[:1000]
+    dev = read_dataset(real_data / "squad/dev-v1.1.json.gz").examples[:1000]
     assert validate(load_model(BUNDLED[name]), choose_hardware(), dev)["f1"] > least
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pyqa.data.download import SAMPLE_PATH
 from pyqa.data.examples import Example, Label
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.errors import PyqaError
 
 CONTEXT = "Hi.\r\nZoë won."
@@ -29,7 +29,7 @@ def read(tmp_path_factory):
 
     def read(content):
         path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-        return read_squad(path)
+        return read_dataset(path)
 
     return read
 
@@ -66,7 +66,7 @@ def test_the_version_field_selects_squad2(read):
 def test_moved_labels_are_counted(read, caplog):
     answers = [{"text": "Zoë", "answer_start": 4}, {"text": "Zoë"}, *RECORD["answers"]]
     assert read(squad(RECORD | {"answers": answers})).examples[0].labels == (Label("Zoë", 5),) * 3
-    assert "moved 2 label" in caplog.text
+    assert "moved 1 label" in caplog.text
 
 
 def test_whole_numbers_may_have_a_point(read):
@@ -95,14 +95,17 @@ def test_untitled_articles_are_told_apart(read):
         (squad(RECORD | {"id": True}), "'id' must be a string or an integer, not true or false"),
         (squad(RECORD | {"question": " "}), "the question is empty"),
         (squad(RECORD | {"question": "Who\ud83c?"}), "lone surrogate"),
-        (squad(RECORD | {"answers": ["Zoë"]}), "expected an object with 'text', found a string"),
+        (
+            squad(RECORD | {"answers": [["Zoë"]]}),
+            "'text' must be a string or an integer, not a list",
+        ),
         (squad(RECORD | {"answers": [{"text": ""}]}), "text is empty"),
         (squad(RECORD | {"is_impossible": True}), "'is_impossible' is true, but"),
         (squad(), "holds no questions"),
-        ([], "not a SQuAD file"),
-        (b"", "the file is empty"),
-        (b"id,question", "not valid JSON at line 1, column 1"),
-        (b"{}\n{}", "more follows at line 2"),
+        ([[]], "record 1: expected an object"),
+        (b"", "holds no questions"),
+        (b"{id}", "not valid JSON at line 1, column 2"),
+        (b"{\n}\n{}", "more follows at line 3"),
         (b"[" * 100_000, "nested too deeply"),
         (TEXT.encode()[:-2], "the JSON is cut off"),
         (TEXT.encode("cp1252"), "line 1 is not UTF-8"),
@@ -118,7 +121,7 @@ def test_errors_name_the_file_place_and_cause(read, content, message):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(PyqaError, match=r"absent\.json: No such file"):
-        read_squad(tmp_path / "absent.json")
+        read_dataset(tmp_path / "absent.json")
 
 
 JSON_VALUES = st.recursive(
@@ -143,7 +146,7 @@ def test_any_value_anywhere_gives_true_labels_or_a_clear_error(read, data, value
 
 
 def test_the_sample_needs_no_repair(caplog):
-    examples = read_squad(SAMPLE_PATH).examples
+    examples = read_dataset(SAMPLE_PATH).examples
     assert len(examples) >= 150
     assert all(example.labels for example in examples)
     assert not caplog.text
@@ -154,7 +157,7 @@ def test_the_sample_needs_no_repair(caplog):
     [("squad/train-v1.1", 87_599, 0), ("squad/dev-v2.0", 11_873, 0), ("covid-qa", 1380, 234)],
 )
 def test_real_files(real_data, caplog, name, questions, moved):
-    examples = read_squad(real_data / f"{name}.json.gz").examples
+    examples = read_dataset(real_data / f"{name}.json.gz").examples
     assert len(examples) == questions
     assert all(e.context[a.start : a.end] == a.text for e in examples for a in e.labels)
     assert f"moved {moved} " in caplog.text if moved else not caplog.text

@@ -1,12 +1,13 @@
 """The `pyqa` command. Its modules import torch and NumPy only once they need them."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 import typer
 
-from pyqa.cli import ask, evaluate, predict, report, terminal, train, tune
+from pyqa.cli import ask, check, evaluate, predict, report, terminal, train, tune
 from pyqa.errors import PyqaError
 
 INTERRUPTED = 130  # The status that shells, and typer, give to Ctrl-C.
@@ -19,12 +20,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask.ask, train.train, predict.predict, evaluate.evaluate, report.report, tune.tune):
+for command in (
+    ask.ask,
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    check.check,
+    report.report,
+    tune.tune,
+):
     app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer reports bad usage, and ends quietly on a closed pipe."""
+    # Exiting in the usual way removes a half-written draft.
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with terminal.showing_logs():
             app(arguments, prog_name="pyqa")
@@ -36,6 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if stop.code == INTERRUPTED:
             terminal.print_message("interrupted")
         raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _fail(message: str) -> NoReturn:

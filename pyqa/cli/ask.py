@@ -8,7 +8,8 @@ from typer import Argument, Option
 import pyqa
 from pyqa.cli import options
 from pyqa.cli.terminal import print_highlighted, print_json, print_result
-from pyqa.data.files import decode, read_bytes
+from pyqa.data.files import decode, read_bytes, read_rest
+from pyqa.data.limits import MOST_DOCUMENT_BYTES
 from pyqa.errors import PyqaError, QuestionError
 
 LINE_END, SPACE = re.compile(r"\r\n?|\n"), re.compile(r"\s+")
@@ -92,12 +93,16 @@ def _read_documents(files: list[Path], context: str | None) -> list[Document]:
     if files and context is not None:
         raise PyqaError("give files or --context, not both")
     if files:
-        return [Document(str(file), decode(read_bytes(file), file)) for file in files]
+        return [
+            Document(str(file), decode(read_bytes(file, MOST_DOCUMENT_BYTES), file))
+            for file in files
+        ]
     if context is not None:
         return [Document(None, _argument_text(context, "--context"))]
     if sys.stdin is None or sys.stdin.isatty():
         raise PyqaError("there is no text to search: name files, give --context, or pipe text in")
-    return [Document(None, decode(sys.stdin.buffer.read(), "standard input"))]
+    piped = read_rest(sys.stdin.buffer, "standard input", MOST_DOCUMENT_BYTES)
+    return [Document(None, decode(piped, "standard input"))]
 
 
 def _argument_text(argument: str, name: str) -> str:

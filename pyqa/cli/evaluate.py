@@ -3,14 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
+import pyqa
 from pyqa.cli import options
-from pyqa.cli.predict import answer_dataset
 from pyqa.cli.terminal import print_json
-from pyqa.data.examples import require_labels
-from pyqa.data.squad import read_squad
+from pyqa.data.reading import read_dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.metrics import score
-from pyqa.evaluation.predictions import answer_texts, read_predictions
+from pyqa.evaluation.prediction_files import read_predictions
+from pyqa.evaluation.predictions import score_reader
+from pyqa.processes import joining
 
 
 def evaluate(
@@ -20,15 +21,18 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Score these answers instead of a model's.")
     ] = None,
     always_answer: options.AlwaysAnswer = False,
+    skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
 ) -> None:
     """Score a model or saved predictions with SQuAD's metrics."""
     if model and predictions:
         raise PyqaError("give --model or --predictions, not both")
-    dataset = read_squad(file)
-    require_labels(dataset.examples, file)
-    if predictions:
-        texts = read_predictions(predictions)
-    else:
-        texts = answer_texts(answer_dataset(dataset, model, device, always_answer))
-    print_json(score(dataset, texts))
+    with joining() as world:
+        dataset = read_dataset(file, skip_invalid=skip_invalid, labelled=True)
+        if predictions:
+            metrics = score(dataset, read_predictions(predictions))
+        else:
+            reader = pyqa.load(model or None, device=world.device(device))
+            metrics = score_reader(reader, dataset, always_answer, world)
+    if world.leads:
+        print_json(metrics)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 DataFile = Annotated[
-    Path, Argument(metavar="FILE", help="Questions in SQuAD 1.1 or 2.0 JSON, plain or gzipped.")
+    Path, Argument(metavar="FILE", help="Questions as JSON, JSONL, CSV, TSV or Parquet.")
 ]
 Model = Annotated[
     list[str] | None,
@@ -19,13 +19,16 @@ Model = Annotated[
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda, cuda:1... By default, the fastest one.")
 ]
+SkipInvalid = Annotated[
+    bool, Option("--skip-invalid", help="Drop and count bad records, instead of stopping.")
+]
 AlwaysAnswer = Annotated[
     bool, Option("--always-answer", help="Give the best span even if no answer is more likely.")
 ]
 
 # Those of train and tune.
 TrainFile = Annotated[
-    Path | None, Option("--train", metavar="FILE", help="SQuAD-format questions to learn from.")
+    Path | None, Option("--train", metavar="FILE", help="Labelled questions to learn from.")
 ]
 Data = Annotated[
     str | None, Option(metavar="NAME", help="Download and learn from squad or squad2.")

@@ -1,20 +1,22 @@
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, Annotated
 
 from typer import Option
 
 import pyqa
 from pyqa.cli import options
-from pyqa.cli.terminal import print_json, print_message
-from pyqa.data.examples import Dataset
-from pyqa.data.squad import read_squad
+from pyqa.cli.terminal import print_message
+from pyqa.data.examples import Example
+from pyqa.data.reading import Reading, read_dataset
 from pyqa.errors import PyqaError
-from pyqa.evaluation.predictions import answer_texts, format_predictions, predict_examples
+from pyqa.evaluation.prediction_files import format_predictions
+from pyqa.evaluation.predictions import predictions
 from pyqa.models.names import model_files
-from pyqa.output_file import check_output, write_output
-
-if TYPE_CHECKING:
-    from pyqa.inference.answer import Answer
+from pyqa.output_file import check_output, writing
+from pyqa.processes import joining
 
 
 def predict(
@@ -29,26 +31,45 @@ def predict(
         ),
     ] = None,
     always_answer: options.AlwaysAnswer = False,
+    skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
 ) -> None:
     """Answer every question in a data file."""
-    if out is not None:
-        if out.suffix == ".gz":
-            raise PyqaError(f"cannot write {out}: predictions are not compressed; drop the .gz")
-        check_output(out, inputs=[file, *model_files(model or None)])
-    answers = answer_dataset(read_squad(file), model, device, always_answer)
-    if out is None:
-        print_json(answer_texts(answers))
-    else:
-        write_output(out, format_predictions(answers, out))
-        print_message(f"Wrote {len(answers)} predictions to {out}")
+    if out is not None and out.suffix == ".gz":
+        raise PyqaError(f"cannot write {out}: predictions are not compressed; drop the .gz")
+    with joining() as world, ExitStack() as stack:
+        if out is not None:
+            world.from_leader(lambda: check_output(out, inputs=[file, *model_files(model or None)]))
+        examples, count, all_answerable = _checked_examples(file, skip_invalid)
+        reader = pyqa.load(model or None, device=world.device(device))
+        answers = predictions(
+            reader, examples, count, always_answer or all_answerable, world, str(file)
+        )
+        target: IO[bytes] = sys.stdout.buffer
+        if out is not None and world.leads:
+            target = stack.enter_context(writing(out))
+        for text in format_predictions(answers, out):
+            if world.leads:
+                target.write(text.encode())
+        target.flush()
+    if out is not None and world.leads:
+        print_message(f"Wrote {count} predictions to {out}")
 
 
-def answer_dataset(
-    dataset: Dataset, model: list[str] | None, device: str | None, always_answer: bool
-) -> dict[str, "Answer | None"]:
-    reader = pyqa.load(model or None, device=device)
-    try:
-        return predict_examples(reader, dataset.examples, always_answer)
-    except PyqaError as error:
-        raise PyqaError(f"{dataset.path}: {error}") from None
+def _checked_examples(file: Path, skip_invalid: bool) -> tuple[Iterable[Example], int, bool]:
+    """The examples, their count, and whether all have an answer.
+
+    A file is read twice, so that it is checked first and never held whole. A pipe cannot be.
+    """
+    if not file.is_file():
+        examples = read_dataset(file, skip_invalid=skip_invalid).examples
+        return examples, len(examples), all(example.labels for example in examples)
+    first, count, answerable = Reading(file, streams=True), 0, 0
+    for example in first.examples(skip_invalid):
+        count, answerable = count + 1, answerable + bool(example.labels)
+    first.log_repairs()
+    return (
+        Reading(file, streams=True).examples(skip_invalid, quiet=True),
+        count,
+        answerable == count,
+    )

@@ -1,18 +1,11 @@
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
 
 from pyqa.cli import options
-from pyqa.cli.terminal import print_json, print_message
-from pyqa.data.download import SAMPLE_PATH, fetch
-from pyqa.data.splits import read_split
-from pyqa.errors import PyqaError
-from pyqa.models.names import DEFAULT_MODEL
-
-# The usual settings would take only a handful of steps on so few questions.
-SAMPLE_SETTINGS = {"epochs": 10, "batch_size": 16}
+from pyqa.cli.terminal import print_json
+from pyqa.processes import joining
 
 
 def train(
@@ -27,6 +20,10 @@ def train(
         Path | None,
         Option(metavar="FOLDER", help="A new or empty folder. By default, a new one in runs/."),
     ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the run in --out, if there is one.")
+    ] = False,
+    skip_invalid: options.SkipInvalid = False,
     config_file: options.ConfigFile = None,
     init: options.Init = None,
     teacher: Annotated[
@@ -93,36 +90,11 @@ def train(
     With no arguments, fine-tunes the default reader on a small bundled sample. Settings left
     out take the architecture's defaults.
     """
-    if train_file and data is not None:
-        raise PyqaError("give --train or --data, not both")
-    uses_sample = train_file is None and data is None
-    if uses_sample and dev_file:
-        raise PyqaError("--dev needs --train or --data")
-
-    from pyqa.training.config import SET_BY_INIT
+    from pyqa.training.run import Sources, run
     from pyqa.training.settings import Settings
 
-    settings = Settings.gather(context.params, config_file)
-    if uses_sample and "init" not in settings.values:
-        is_new = SET_BY_INIT & settings.values.keys()
-        settings = settings.over(SAMPLE_SETTINGS if is_new else {"init": DEFAULT_MODEL})
-    config = settings.config()
-    if data is not None:
-        train_file, official_dev = fetch(data)
-        dev_file = dev_file or official_dev
-    train_examples, dev_examples = read_split(train_file or SAMPLE_PATH, dev_file, config.seed)
-    out = out or _fresh_folder(config.arch if config.init is None else "tuned")
-
-    from pyqa.training import loop
-
-    metrics = loop.train(config, train_examples, dev_examples, out)
-    print_json({"model": str(out), **metrics})
-    if uses_sample:
-        print_message("That was the bundled sample, which is too small to learn much from.")
-        print_message("To adapt a reader to your labels: pyqa train --init fast --train FILE")
-        print_message("To train on all of SQuAD: python -m pyqa.train --data squad")
-
-
-def _fresh_folder(name: str) -> Path:
-    folders = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    sources = Sources(train_file, dev_file, data, skip_invalid)
+    with joining() as world:
+        result = run(Settings.gather(context.params, config_file), sources, out, resume, world)
+    if world.leads:
+        print_json(result)

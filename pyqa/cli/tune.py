@@ -5,8 +5,6 @@ from typer import Context, Option
 
 from pyqa.cli import options
 from pyqa.cli.terminal import print_json
-from pyqa.data.download import fetch
-from pyqa.data.splits import read_split
 from pyqa.errors import PyqaError, needing_extra
 
 
@@ -22,6 +20,7 @@ def tune(
         Path, Option(metavar="FOLDER", help="Holds the study, which resumes, and best.toml.")
     ] = Path("runs/tuning"),
     trials: Annotated[int, Option(min=1, metavar="N", help="How many the study is to have.")] = 20,
+    skip_invalid: options.SkipInvalid = False,
     config_file: options.ConfigFile = None,
     init: options.Init = None,
     arch: options.Arch = None,
@@ -42,10 +41,13 @@ def tune(
         raise PyqaError("give either --train or --data")
     with needing_extra("tune", "pyqa tune"):
         from pyqa.training import tuning
+    from pyqa.training.run import Sources
     from pyqa.training.settings import Settings
 
     settings = Settings.gather(context.params, config_file)
     seed = settings.config().seed
     # An official dev set is for the final score, so it takes no part here.
-    examples, dev_examples = read_split(train_file or fetch(str(data))[0], dev_file, seed)
+    examples, dev_examples = Sources(train_file, dev_file, data, skip_invalid).read(
+        seed, official_dev=False
+    )
     print_json(tuning.tune(settings, examples, dev_examples, out, trials))

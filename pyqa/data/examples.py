@@ -2,12 +2,11 @@
 
 import hashlib
 import random
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
-from pathlib import Path
 
 from pyqa.errors import PyqaError, QuestionError
 
@@ -36,25 +35,20 @@ class Example:
     context: str
     labels: tuple[Label, ...] | None  # None: unlabelled. Empty: unanswerable.
     article: str  # Equal for one article's examples; not always a title.
+    aliases: tuple[str, ...] = ()  # Spellings that score as right, though not in the context.
+
+    @property
+    def gold_texts(self) -> list[str]:
+        return [*(label.text for label in self.labels or ()), *self.aliases]
 
 
 @dataclass(frozen=True, slots=True)
 class Dataset:
-    """The examples of one file."""
+    """The examples of one file, or of some rows."""
 
-    path: Path
+    name: str
     examples: list[Example]
     is_squad2: bool  # Selects the official metrics' version.
-
-
-def require_labels(examples: Iterable[Example], source: Path | str) -> None:
-    """Refuse examples that can be neither trained on nor scored."""
-    for example in examples:
-        if example.labels is None:
-            raise PyqaError(
-                f"{source}: question {example.id!r} has no 'answers'; "
-                "training and scoring need labels"
-            )
 
 
 @contextmanager
@@ -66,20 +60,13 @@ def naming_questions(examples: Sequence[Example]) -> Iterator[None]:
         raise PyqaError(f"question {examples[error.index].id!r}: {error.cause}") from None
 
 
-def check_questions(examples: Sequence[Example]) -> None:
-    """Refuses a question that no model reads now, and not after long work on the others."""
-    from pyqa.data.words import split_questions  # Reading files alone does not need NumPy.
-
-    with naming_questions(examples):
-        deque(split_questions(example.question for example in examples), maxlen=0)
-
-
 def fingerprint(*groups: Iterable[Example]) -> str:
     """Tells whether work that is resumed has the data that it began with."""
     digest = hashlib.sha256()
     for group in groups:
         for example in group:
-            digest.update(f"{example.question}\0{example.labels}\0{example.context}\0".encode())
+            bounds = [(label.start, label.end) for label in example.labels or ()]
+            digest.update(f"{example.question}\0{bounds}\0{example.context}\0".encode())
         digest.update(b"\1")
     return digest.hexdigest()
 

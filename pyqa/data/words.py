@@ -7,6 +7,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from pyqa.data.limits import MOST_QUESTION_CHARACTERS, MOST_QUESTION_WORDS
 from pyqa.errors import QuestionError
 
 Integers = NDArray[np.int64]
@@ -25,7 +26,6 @@ _WORD = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 
-MOST_QUESTION_WORDS = 1000
 SHAPE_COUNT, PUNCTUATION_FLAG = 6, 4
 
 
@@ -44,7 +44,13 @@ def without_shouting(question: str) -> str:
 
 def split_questions(questions: Iterable[str]) -> Iterator[list[str]]:
     """Each question's words, without the cost of their offsets."""
-    for index, words in enumerate(map(_WORD.findall, map(without_shouting, questions))):
+    for index, question in enumerate(questions):
+        if len(question) > MOST_QUESTION_CHARACTERS:
+            limit = f"the limit is {MOST_QUESTION_CHARACTERS:,}"
+            raise QuestionError(
+                index, f"the question has {len(question):,} characters, and {limit}"
+            )
+        words = _WORD.findall(without_shouting(question))
         if not words:
             raise QuestionError(index, "the question is empty")
         if len(words) > MOST_QUESTION_WORDS:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from pyqa.data.examples import Dataset, Example, require_labels
+from pyqa.data.examples import Dataset, Example
 from pyqa.errors import PyqaError
 
 log = logging.getLogger("pyqa")
@@ -26,7 +26,6 @@ class Match(NamedTuple):
 
 def score(dataset: Dataset, predictions: Mapping[str, str]) -> dict[str, float]:
     """What the official script of the dataset's version reports, under the same names."""
-    require_labels(dataset.examples, dataset.path)
     if not dataset.is_squad2:
         return score_examples(dataset.examples, predictions)
     matches = _match_all(dataset.examples, predictions, is_squad2=True)
@@ -48,7 +47,6 @@ def score_examples(examples: Sequence[Example], predictions: Mapping[str, str]) 
     """`exact_match` and `f1`, by version 2.0's rules if any example is unanswerable."""
     if not examples:
         raise PyqaError("there are no questions to score")
-    require_labels(examples, "the examples")
     is_squad2 = not all(example.labels for example in examples)
     exact, f1 = _percentages(_match_all(examples, predictions, is_squad2))
     return {"exact_match": exact, "f1": f1}
@@ -81,7 +79,7 @@ def _match_all(
     if missing := sum(example.id not in predictions for example in examples):
         log.warning("%d of %d questions have no prediction and score 0", missing, len(examples))
     return [
-        match_answer(predictions[e.id], [label.text for label in e.labels or ()], is_squad2)
+        match_answer(predictions[e.id], e.gold_texts, is_squad2)
         if e.id in predictions
         else Match(0.0, 0.0)
         for e in examples

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from pyqa.data.corpus import Corpus, Spans
+from pyqa.data.limits import check_document
 from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference.answer import Answer
 from pyqa.inference.ranking import Ranking, rankings
@@ -99,6 +100,11 @@ def _chunks(pairs: Iterable[tuple[str, Context]]) -> Iterator[list[_Query]]:
             raise QuestionError(index, f"the question is {type(question).__name__}, not text")
         if not isinstance(documents, Sequence) or not all(isinstance(d, str) for d in documents):
             raise QuestionError(index, "the context must be text, or a list of texts")
+        try:
+            for document in documents:
+                check_document(document)
+        except PyqaError as error:
+            raise QuestionError(index, str(error)) from None
         chunk.append((question, documents))
         characters += len(question) + sum(map(len, documents)) + 100 * len(documents)
         if characters >= _CHUNK_CHARACTERS:

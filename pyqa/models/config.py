@@ -38,11 +38,11 @@ class EncoderConfig(BaseModel):
     source: str  # a folder, or a name on the Hugging Face hub
     sha256: str  # of the source's weights
     revision: str | None = None  # a commit on the hub that has those weights
-    layers: PositiveInt
+    layers: int = Field(gt=0, le=100)
     heads: PositiveInt
-    inner_width: PositiveInt
-    positions: Annotated[int, Field(gt=2)]
-    pieces: PositiveInt
+    inner_width: int = Field(gt=0, le=65_536)
+    positions: Annotated[int, Field(gt=2, le=100_000)]
+    pieces: int = Field(gt=0, le=10_000_000)
     opening_piece: NonNegativeInt
     closing_piece: NonNegativeInt
 
@@ -81,9 +81,9 @@ class ModelConfig(Design):
     vocabulary: Literal["pieces", "words"]
     word_width: PositiveInt
     encoder: EncoderConfig | None = None
-    window_words: PositiveInt = 400
+    window_words: int = Field(default=400, gt=0, le=10_000)
     overlap_words: NonNegativeInt = 100
-    max_answer_words: PositiveInt = 15
+    max_answer_words: int = Field(default=15, gt=0, le=10_000)
     temperature: PositiveFloat = 1.0  # divides the start and end logits when answering
 
     @property
@@ -94,6 +94,11 @@ class ModelConfig(Design):
     def _parts_fit(self) -> Self:
         if (self.arch == "accurate") != (self.encoder is not None):
             raise ValueError("the accurate architecture, and no other, has an encoder")
+        if (encoder := self.encoder) and (
+            self.word_width % encoder.heads
+            or max(encoder.opening_piece, encoder.closing_piece) >= encoder.pieces
+        ):
+            raise ValueError("the encoder's heads or special pieces do not fit its sizes")
         if self.overlap_words >= self.window_words:
             raise ValueError("windows cannot overlap by as much as their length")
         return self

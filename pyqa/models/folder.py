@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from pydantic import ValidationError
 from torch import Tensor
@@ -16,6 +15,7 @@ from pyqa.models.bert_source import bert_weights
 from pyqa.models.config import FORMAT_VERSION, ModelConfig
 from pyqa.models.model import Model
 from pyqa.output_file import write_output
+from pyqa.tensor_file import read_tensors, write_tensors
 from pyqa_kernels.int8.reference import round_weight
 
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
@@ -41,7 +41,7 @@ def save_model(model: Model, folder: Path, *, compact: bool = False) -> None:
                 weights[name] = integers.to(torch.int8)
     # The configuration comes last: a folder that has one is complete.
     write_output(folder / VOCABULARY, model.vocabulary.serialise())
-    write_output(folder / WEIGHTS, safetensors.torch.save(weights))
+    write_tensors(folder / WEIGHTS, weights)
     unused = model.config.unused_switches()
     fields = model.config.model_dump_json(indent=2, exclude=unused, exclude_none=True)
     write_output(folder / CONFIG, fields + "\n")
@@ -54,12 +54,10 @@ def load_model(folder: Path) -> Model:
     serialised = decode(read_bytes(folder / VOCABULARY), folder / VOCABULARY)
     try:
         vocabulary = VOCABULARIES[config.vocabulary](serialised)
+        vocabulary.rows(["\U0010fffd", "\ua66ea"])  # Some damage shows only on an unknown word.
     except Exception as error:  # The tokenizers library raises nothing narrower.
         raise PyqaError(f"{folder / VOCABULARY}: the file is damaged ({error})") from error
-    try:
-        weights = safetensors.torch.load_file(folder / WEIGHTS)
-    except (OSError, safetensors.SafetensorError) as error:
-        raise PyqaError(f"{folder / WEIGHTS}: the file is missing or damaged ({error})") from error
+    weights, _ = read_tensors(folder / WEIGHTS)
     for name, tensor in weights.items():
         if tensor.is_floating_point() and not tensor.sum(dtype=torch.float32).isfinite():
             raise PyqaError(f"{folder / WEIGHTS}: the file is damaged ({name} is not finite)")
@@ -70,6 +68,8 @@ def load_model(folder: Path) -> Model:
             weights[name.removesuffix(_STEPS)] = weights[name.removesuffix(_STEPS)] * weights.pop(
                 name
             )
+        if weights[_TABLE].shape != (vocabulary.size, config.word_width):
+            raise PyqaError("the word table has another size")
         with torch.random.fork_rng(devices=[]):  # The caller's random numbers stay as they were.
             model = Model(config, vocabulary)
         model.load_state_dict(weights)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from pyqa.data.batch import Batcher
+from pyqa.data.batch import Batch, Batcher
 from pyqa.data.corpus import Corpus
 from pyqa.data.lexicon import DistinctWords, Lexicon
 from pyqa.data.pieces import PieceFormat
@@ -18,7 +18,7 @@ from pyqa.models.dcn import Dcn
 from pyqa.models.embeddings import CharacterCnn, WordVectors
 from pyqa.models.fast import Fast
 from pyqa.models.impatient import Impatient
-from pyqa.models.layers import Network
+from pyqa.models.layers import Logits, Network
 from pyqa.models.linear import LinearReader
 from pyqa.models.mix import Mix
 
@@ -53,6 +53,9 @@ class Model(nn.Module):
             form = PieceFormat(encoder.opening_piece, encoder.closing_piece, encoder.positions)
         lexicon = Lexicon(corpus.spellings, self.vocabulary, spelt=self.characters is not None)
         return Batcher(corpus, lexicon, form, device)
+
+    def forward(self, batch: Batch, words: DistinctWords) -> Logits:
+        return self.network(batch, self.embed(words))
 
     def embed(self, words: DistinctWords) -> Tensor:
         """What `network` takes beside a batch of these words."""

@@ -53,6 +53,12 @@ class TrainConfig(Design):
     device: str | None = None
     precision: Literal["float32", "bfloat16"] | None = None
 
+    def as_saved(self) -> dict[str, Any]:
+        """Every setting that counts, in a form that gives this configuration back."""
+        unused = self.unused_switches() if self.init is None else SET_BY_INIT
+        unused = unused | ({"word_table"} if self.vectors else set())
+        return self.model_dump(mode="json", exclude=unused, exclude_none=True)
+
     @model_validator(mode="before")
     @classmethod
     def _with_recipe(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -1,86 +1,171 @@
-"""The training loop."""
+"""The training loop, which can stop at any moment and go on to the same weights."""
 
 import logging
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.examples import Example, check_questions
-from pyqa.models.folder import CONFIG, METRICS, SETTINGS, VOCABULARY, WEIGHTS, save_model
-from pyqa.output_file import check_empty_folder, write_output
-from pyqa.training.config import SET_BY_INIT, TrainConfig
-from pyqa.training.progress import monitoring
+from torch import Tensor
+
+from pyqa.data.examples import Example, fingerprint
+from pyqa.errors import PyqaError
+from pyqa.models.folder import METRICS, save_model
+from pyqa.processes import ALONE, World
+from pyqa.training.config import TrainConfig
+from pyqa.training.progress import STEPS_PER_UPDATE, Monitor, monitoring
+from pyqa.training.run_folder import Checkpoint, RunFolder
+from pyqa.training.selection import Selection
+from pyqa.training.signals import deferring_signals
 from pyqa.training.trainer import Trainer
-from pyqa.training.validation import calibrate, snapshot, validate
+from pyqa.training.validation import snapshot
 
 log = logging.getLogger("pyqa")
 
-_FEWEST_TO_CHOOSE_BY = 50  # With fewer dev questions, the best epoch is mostly luck.
-_F1_BY_LUCK = 30  # about how much one question's F1 differs between equally good models
-_SCORES = "exact match %(exact_match).2f, F1 %(f1).2f"
+_SECONDS_PER_CHECKPOINT = 20
+_MOST_TIME_ON_CHECKPOINTS = 0.03
 
 
 def train(
-    config: TrainConfig, examples: Sequence[Example], dev_examples: Sequence[Example], out: Path
+    config: TrainConfig,
+    examples: Sequence[Example],
+    dev_examples: Sequence[Example],
+    out: Path,
+    resume: bool = False,
+    world: World = ALONE,
+    sources: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Trains a model, keeps the epoch with the best dev F1 in `out`, and returns its scores.
 
-    Fine-tuning scores its starting model as epoch 0, and returns those scores too, as "before".
+    `sources` are saved with the settings until the end, so that the data can be found again.
     """
-    check_empty_folder(out)
-    check_questions(dev_examples)
-    trainer = Trainer(config, examples)
-    model, hardware, best_model = trainer.model, trainer.hardware, trainer.starting_model
+    folder = RunFolder(out, resume)
+    world.from_leader(folder.saved_settings)
+    trainer = Trainer(config, examples, world=world)
+    inputs = {"data": fingerprint(examples, dev_examples), "word vectors": trainer.table_checksum}
+    if any(theirs != inputs for theirs in world.gather(inputs)):
+        raise PyqaError("the processes were not all given the same data and word vectors")
+    log.info(
+        "Training %s on %d questions, on %s", trainer.model.config.arch, len(examples), trainer
+    )
 
-    log.info("Training %s on %d questions, on %s", model.config.arch, len(examples), hardware)
-    best: dict[str, Any] = {"f1": -1.0}
-    before = {}
-    with _run_folder(out, config), monitoring(out / METRICS, trainer.total_steps) as monitor:
-        if config.init is not None:
-            before["before"] = validate(best_model, hardware, dev_examples)
-            monitor.record(**(best := {"epoch": 0, **before["before"]}))
-            log.info(f"Before fine-tuning: {_SCORES}", best)
-        starting_f1 = best["f1"]
-        for step in trainer.steps():
-            monitor.step(*step)
-            if not step.ends_epoch:
-                continue
-            latest = snapshot(model)
-            scores = {"epoch": step.epoch, **validate(latest, hardware, dev_examples)}
-            monitor.record(**scores)
-            log.info(f"Epoch %(epoch)d: {_SCORES}", scores)
-            least = best["f1"]
-            if len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
-                least = starting_f1 - _F1_BY_LUCK / math.sqrt(len(dev_examples))
-            if scores["f1"] >= least or config.keep_last:
-                best, best_model = scores, latest
-                save_model(best_model, out)
-        if best["epoch"] == 0:
-            log.warning("No epoch did as well as the starting model, which is saved unchanged")
-        elif calibrate(best_model, hardware, dev_examples):
-            best |= validate(best_model, hardware, dev_examples)
-        elif len(dev_examples) < _FEWEST_TO_CHOOSE_BY:
-            log.info(
-                "Scores on %d question(s) are rough, so epoch %d is kept as the latest sound one",
-                len(dev_examples),
-                best["epoch"],
+    with ExitStack() as stack:
+        world.from_leader(lambda: stack.enter_context(folder.held()))
+        checkpoint = world.from_leader(folder.open)
+        for name, saved in checkpoint.notes["inputs"].items() if checkpoint else ():
+            if inputs[name] != saved:
+                raise PyqaError(f"{out} holds a run that began with other {name}")
+        world.from_leader(lambda: folder.write_settings({**config.as_saved(), **(sources or {})}))
+        monitor = stack.enter_context(
+            monitoring(out / METRICS if world.leads else None, trainer.total_steps)
+        )
+        run = _Run(trainer, Selection(trainer, dev_examples), monitor, folder, inputs)
+        if checkpoint:
+            run.restore(checkpoint)
+        else:
+            run.begin()
+        run.take_steps()
+        return world.from_leader(run.finish)
+
+
+class _Run:
+    def __init__(
+        self,
+        trainer: Trainer,
+        selection: Selection,
+        monitor: Monitor,
+        folder: RunFolder,
+        inputs: dict[str, Any],
+    ) -> None:
+        self._trainer, self._selection, self._monitor = trainer, selection, monitor
+        self._folder, self._inputs, self._world = folder, inputs, trainer.world
+        self._saved_step, self._next_checkpoint = 0, time.monotonic() + _SECONDS_PER_CHECKPOINT
+
+    def begin(self) -> None:
+        self._monitor.start(step=0, seconds=0, log="")
+        if self._trainer.config.init is not None:
+            self._monitor.record(**self._selection.judge(0))
+        self._write_checkpoint()
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        trainer, selection, notes = self._trainer, self._selection, checkpoint.notes
+        try:
+            trainer.restore(_part("trainer.", checkpoint.tensors), notes["progress"]["step"])
+            selection.scores, selection.before = notes["best"], notes["before"]
+            if selection.scores.get("epoch"):
+                selection.model = snapshot(trainer.model)
+            selection.model.load_state_dict(_part("best.", checkpoint.tensors), strict=False)
+        except (KeyError, RuntimeError):
+            raise PyqaError(
+                f"{self._folder.path}: its checkpoint does not fit its settings"
+            ) from None
+        self._monitor.start(**notes["progress"])
+        self._saved_step = trainer.optimiser.steps
+        log.info("Resuming after step %d of %d", self._saved_step, trainer.total_steps)
+
+    def take_steps(self) -> None:
+        trainer, selection, world = self._trainer, self._selection, self._world
+        with deferring_signals() as signals:
+            for step in trainer.steps():
+                self._monitor.step(*step)
+                votes = world.gather((bool(signals), time.monotonic() >= self._next_checkpoint))
+                stops, is_due = map(any, zip(*votes, strict=True))
+                if (
+                    stops
+                    or is_due
+                    or step.ends_epoch
+                    or trainer.optimiser.steps % STEPS_PER_UPDATE == 0
+                ):
+                    self._require_finite()
+                if step.ends_epoch:
+                    self._monitor.record(**selection.judge(step.epoch))
+                    if selection.scores["epoch"] == step.epoch:
+                        world.from_leader(lambda: save_model(selection.model, self._folder.path))
+                if (
+                    stops
+                    or is_due
+                    or (step.ends_epoch and trainer.steps_per_epoch > STEPS_PER_UPDATE)
+                ):
+                    self._write_checkpoint()
+                if stops:
+                    log.info(
+                        "Stopped after step %d; to go on, add %s", self._saved_step, self._resuming
+                    )
+                    break
+        if trainer.optimiser.steps < trainer.total_steps:
+            raise PyqaError(f"training was stopped by a signal; to go on, add {self._resuming}")
+
+    def finish(self) -> dict[str, Any]:
+        result = self._selection.finish()
+        save_model(self._selection.model, self._folder.path)
+        self._folder.write_settings({**self._trainer.config.as_saved(), "result": result})
+        self._folder.drop_checkpoint()
+        return result
+
+    @property
+    def _resuming(self) -> str:
+        return f"--resume --out {self._folder.path}"
+
+    def _require_finite(self) -> None:
+        if not all(self._world.gather(self._trainer.is_finite())):
+            raise PyqaError(
+                f"the loss or its gradient was not finite by step {self._trainer.optimiser.steps}."
+                f" The checkpoint of step {self._saved_step} is sound: add {self._resuming}, with a"
+                " lower --learning-rate"
             )
-        save_model(best_model, out)
-    return best | before
+
+    def _write_checkpoint(self) -> None:
+        started, trainer, selection = time.monotonic(), self._trainer, self._selection
+        tensors = {f"trainer.{name}": x for name, x in trainer.state().items()}
+        tensors |= {f"best.{name}": x for name, x in trainer.trained(selection.model).items()}
+        notes = {"inputs": self._inputs, "best": selection.scores, "before": selection.before}
+        checkpoint = Checkpoint(tensors, notes | {"progress": self._monitor.state()})
+        self._world.from_leader(lambda: self._folder.write_checkpoint(checkpoint))
+        self._saved_step, now = trainer.optimiser.steps, time.monotonic()
+        pause = max(_SECONDS_PER_CHECKPOINT, (now - started) / _MOST_TIME_ON_CHECKPOINTS)
+        self._next_checkpoint = now + pause
 
 
-@contextmanager
-def _run_folder(out: Path, config: TrainConfig) -> Iterator[None]:
-    """A run that stops before it has a model leaves the folder empty, ready for another try."""
-    out.mkdir(parents=True, exist_ok=True)
-    unused = config.unused_switches() if config.init is None else SET_BY_INIT
-    write_output(out / SETTINGS, config.model_dump_json(indent=2, exclude=unused) + "\n")
-    try:
-        yield
-    except BaseException:
-        if not (out / CONFIG).exists():
-            for name in (SETTINGS, METRICS, VOCABULARY, WEIGHTS):
-                (out / name).unlink(missing_ok=True)
-        raise
+def _part(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}

@@ -1,7 +1,7 @@
 """Muon for the matrices and AdamW for the rest, on one schedule."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -65,10 +65,9 @@ class Optimiser:
         self.sparse_adam = torch.optim.SparseAdam([{"params": self.tables}], betas=(0.9, 0.98))
 
     @torch.no_grad()
-    def step(self, loss: Tensor) -> None:
-        gradients = list(torch.autograd.grad(loss, [*self.parameters, *self.tables]))
-        for table in self.tables:
-            table.grad = gradients.pop()
+    def step(self) -> None:
+        """Uses up the gradients that `backward` left."""
+        gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
         if l2 := self.config.l2:  # the gradient of l2 / 2 times the squares of all but the biases
             pairs = zip(gradients, self.parameters, strict=True)
             gradients = [part.add(p, alpha=l2) if p.ndim > 1 else part for part, p in pairs]
@@ -88,11 +87,28 @@ class Optimiser:
         if self.tables:
             self.sparse_adam.param_groups[0]["lr"] = rate * _TABLE_RATE_SHARE
             self.sparse_adam.step()
+        for parameter in (*self.parameters, *self.tables):
+            parameter.grad = None
         self.steps += 1
 
-    def is_finite(self) -> bool:
-        """One step on a loss or a gradient that is not finite spoils the weights for good."""
-        return bool(self.values.sum().isfinite())
+    def state(self) -> dict[str, Tensor]:
+        return {"momentum": self.momentum} | {
+            f"{kind}.{number}.{name}": torch.as_tensor(value)
+            for kind in ("adam", "sparse_adam")
+            for number, values in getattr(self, kind).state_dict()["state"].items()
+            for name, value in values.items()
+        }
+
+    def restore(self, state: Mapping[str, Tensor], steps: int) -> None:
+        self.steps = steps
+        self.momentum.copy_(state["momentum"])
+        for kind in ("adam", "sparse_adam"):
+            whole = getattr(self, kind).state_dict()
+            for key in (key for key in state if key.startswith(f"{kind}.")):
+                _, number, name = key.split(".")
+                value = state[key].clone() if state[key].is_floating_point() else int(state[key])
+                whole["state"].setdefault(int(number), {})[name] = value
+            getattr(self, kind).load_state_dict(whole)
 
     def _muon_step(self, gradient: Tensor, rate: float) -> None:
         self.momentum.lerp_(gradient, 1 - _MOMENTUM)

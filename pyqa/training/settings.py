@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,10 +14,14 @@ from pyqa.data.files import decode, read_bytes
 from pyqa.errors import PyqaError
 from pyqa.training.config import TrainConfig
 
+# A run may move to another machine, and need a lower rate after its loss blew up.
+_FREE_ON_RESUMING = {"device", "precision", "learning_rate", "vectors"}
+
 
 class Settings(NamedTuple):
     values: dict[str, Any]
     file_of: dict[str, Path]  # for the values that came from a file
+    in_python: bool = False
 
     @classmethod
     def gather(cls, flags: Mapping[str, Any], file: Path | None) -> Self:
@@ -30,8 +35,30 @@ class Settings(NamedTuple):
         written = _read_toml(file)
         return cls(written | given, dict.fromkeys(written.keys() - given.keys(), file))
 
+    @classmethod
+    def from_python(cls, keywords: Mapping[str, Any], file: Path | None) -> Self:
+        for name in keywords:
+            _known_name(name)
+        given = {
+            name: os.fspath(x) if isinstance(x, os.PathLike) else x for name, x in keywords.items()
+        }
+        return cls.gather(given, file)._replace(in_python=True)
+
     def over(self, defaults: Mapping[str, Any]) -> Self:
         return self._replace(values={**defaults, **self.values})
+
+    def resuming(self, saved: dict[str, Any], file: Path) -> Self:
+        """The saved settings, which those given now may repeat but not change."""
+        earlier = self._replace(values=saved, file_of=dict.fromkeys(saved, file))
+        merged = self.over(saved)
+        before, now = earlier.config().as_saved(), merged.config().as_saved()
+        for name in sorted((before.keys() | now.keys()) - _FREE_ON_RESUMING):
+            if before.get(name) != now.get(name):
+                raise PyqaError(
+                    f"{file.parent} holds a run with {name} {before.get(name)},"
+                    f" not {now.get(name)}; for other settings, start a new run from it with --init"
+                )
+        return merged
 
     def to_toml(self) -> str:
         """Without the device, which belongs to a machine. JSON writes these values as TOML does."""
@@ -50,6 +77,8 @@ class Settings(NamedTuple):
             raise PyqaError(cause)
         if (name := str(problem["loc"][0])) in self.file_of:
             raise PyqaError(f"{self.file_of[name]}: {name} = {problem['input']!r}: {cause}")
+        if self.in_python:
+            raise PyqaError(f"{name}={problem['input']!r}: {cause}")
         raise PyqaError(f"--{name.replace('_', '-')} {problem['input']}: {cause}")
 
 
@@ -63,11 +92,16 @@ def _read_toml(path: Path) -> dict[str, Any]:
     for key, value in written.items():
         if isinstance(value, dict):
             raise PyqaError(f"{path}: [{key}] is a table; write only lines of name = value")
-        if (name := key.lower().replace("-", "_")) not in TrainConfig.model_fields:
-            near = difflib.get_close_matches(name, TrainConfig.model_fields, n=1)
-            hint = f"; did you mean {near[0]}?" if near else ""
-            raise PyqaError(f"{path}: there is no setting {key!r}{hint}")
+        name = _known_name(key.lower().replace("-", "_"), f"{path}: ")
         if name in values:
             raise PyqaError(f"{path}: {name} is set twice")
         values[name] = value
     return values
+
+
+def _known_name(name: str, place: str = "") -> str:
+    if name not in TrainConfig.model_fields:
+        near = difflib.get_close_matches(name, TrainConfig.model_fields, n=1)
+        hint = f"; did you mean {near[0]}?" if near else ""
+        raise PyqaError(f"{place}there is no setting {name!r}{hint}")
+    return name

@@ -13,7 +13,7 @@ from optuna.distributions import CategoricalDistribution as Choices
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from pyqa.data.examples import Example, check_questions, fingerprint
+from pyqa.data.examples import Example, fingerprint
 from pyqa.errors import PyqaError
 from pyqa.output_file import check_empty_folder, write_output
 from pyqa.training.config import TrainConfig
@@ -42,7 +42,6 @@ def tune(
         raise PyqaError("the rate, batch size, width and dropout are all set, so nothing is left")
     if not (out / STUDY).exists():
         check_empty_folder(out)
-    check_questions([*examples, *dev_examples])
     table = word_table(defaults) if defaults.init is None else None
     subject = defaults.model_dump(mode="json", exclude={"device"})
     subject |= {"data": fingerprint(examples, dev_examples), "searched settings": sorted(space)}
@@ -116,7 +115,7 @@ def _score(trial: optuna.Trial, trainer: Trainer, dev_examples: Sequence[Example
     checks = {math.ceil(trainer.total_steps * at / _CHECKS): at for at in range(1, _CHECKS + 1)}
     for done, _ in enumerate(trainer.steps(), start=1):
         if done in checks:
-            if not trainer.optimiser.is_finite():
+            if not trainer.is_finite():
                 return None
             f1 = validate(snapshot(trainer.model), trainer.hardware, dev_examples)["f1"]
             trial.report(f1, checks[done])

@@ -15,6 +15,7 @@ from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.ranking import Ranking
 from pyqa.inference.reader import Reader
 from pyqa.models.model import Model
+from pyqa.processes import ALONE, World
 
 _FEWEST_TO_CALIBRATE, _MOST_TO_CALIBRATE = 200, 3000
 _SCORE_PER_LOG_TEMPERATURE = 0.4  # about how fast a reader's mean score falls
@@ -27,8 +28,10 @@ def snapshot(model: Model) -> Model:
     return copy.deepcopy(model, {id(part): part for part in fixed})
 
 
-def validate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> dict[str, float]:
-    predictions = predict_examples(Reader(ModelScorer(model, hardware)), examples)
+def validate(
+    model: Model, hardware: Hardware, examples: Sequence[Example], world: World = ALONE
+) -> dict[str, float]:
+    predictions = predict_examples(Reader(ModelScorer(model, hardware)), examples, world=world)
     return score_examples(examples, answer_texts(predictions))
 
 

@@ -11,7 +11,7 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from pyqa.data.examples import Dataset, require_labels
+from pyqa.data.examples import Dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.report import charts, heat_maps
 from pyqa.evaluation.report.excerpt import excerpt
@@ -31,8 +31,7 @@ class Report:
     """Answers the dataset once. Each picture is a Matplotlib figure."""
 
     def __init__(self, reader: Reader, dataset: Dataset) -> None:
-        require_labels(dataset.examples, dataset.path)
-        self._reader, self._source = reader, dataset.path
+        self._reader, self._source = reader, dataset.name
         self._outcomes = outcomes_of(reader, dataset)
         self._by_id = {outcome.example.id: outcome for outcome in self._outcomes}
 

@@ -56,10 +56,13 @@ class Group(NamedTuple):
 
 
 def outcomes_of(reader: Reader, dataset: Dataset) -> list[Outcome]:
-    answers, words_in = predict_examples(reader, dataset.examples), functools.cache(count_words)
+    answers, words_in = (
+        predict_examples(reader, dataset.examples, source=dataset.name),
+        functools.cache(count_words),
+    )
     outcomes = []
     for example in dataset.examples:
-        answer, golds = answers[example.id], [label.text for label in example.labels or ()]
+        answer, golds = answers[example.id], example.gold_texts
         match = match_answer(answer.text if answer else "", golds, dataset.is_squad2)
         outcomes.append(Outcome(example, answer, match, words_in(example.context)))
     return outcomes

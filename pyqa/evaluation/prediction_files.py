@@ -1,0 +1,74 @@
+"""The two file formats that hold predictions."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pyqa.data.files import read_bytes
+from pyqa.data.json_values import JSON_KINDS, field, parse_json
+from pyqa.errors import PyqaError
+from pyqa.inference.answer import Answer
+
+
+def format_predictions(
+    answers: Iterable[tuple[str, Answer | None]], path: Path | None
+) -> Iterator[str]:
+    """The content, piece by piece, in the format that the name asks for. With no name, it is for
+    a terminal, and all in ASCII."""
+    encode = json.JSONEncoder(ensure_ascii=path is None).encode
+    if path and _is_json_lines(path):
+        yield from (encode(_row(id_, answer)) + "\n" for id_, answer in answers)
+        return
+    for number, (id_, answer) in enumerate(answers):
+        yield f"{',' if number else '{'}\n  {encode(id_)}: {encode(answer.text if answer else '')}"
+    yield "\n}\n"
+
+
+def read_predictions(path: Path) -> dict[str, str]:
+    """Answer texts by id, from either format, plain or gzipped."""
+    data = read_bytes(path)
+    if _is_json_lines(path):
+        return _parse_rows(data, path)
+    predictions = parse_json(data, path)
+    expected = 'predictions look like {"id": "answer text", ...}'
+    if type(predictions) is not dict:
+        raise PyqaError(f"{path}: found {JSON_KINDS[type(predictions)]}, but {expected}")
+    for id_, text in predictions.items():
+        if type(text) is not str:
+            raise PyqaError(f"{path}: {id_!r} is {JSON_KINDS[type(text)]}, but {expected}")
+    return predictions
+
+
+def _is_json_lines(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".jsonl")
+
+
+def _row(id_: str, answer: Answer | None) -> dict[str, Any]:
+    if answer is None:
+        return {"id": id_, "text": "", "start": None, "end": None, "score": None}
+    return {
+        "id": id_,
+        "text": answer.text,
+        "start": answer.start,
+        "end": answer.end,
+        "score": answer.score,
+    }
+
+
+def _parse_rows(data: bytes, path: Path) -> dict[str, str]:
+    predictions: dict[str, str] = {}
+    for number, line in enumerate(data.splitlines(), 1):
+        if not line.strip():
+            continue
+        row = parse_json(line, path, first_line=number)
+        try:
+            id_ = str(field(row, "id", str, int))
+            if id_ in predictions:
+                raise PyqaError(f"an earlier line has the same id, {id_!r}")
+            predictions[id_] = field(row, "text", str)
+        except PyqaError as error:
+            raise PyqaError(f"{path}: line {number}: {error}") from None
+    if not predictions:
+        raise PyqaError(f"{path}: the file is empty")
+    return predictions

@@ -1,0 +1,96 @@
+"""The folder of a run: its settings, its checkpoint while it lasts, and then its result."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from pyqa.data.files import read_bytes
+from pyqa.data.json_values import parse_json
+from pyqa.errors import PyqaError
+from pyqa.models.folder import CONFIG, SETTINGS
+from pyqa.output_file import DRAFT_PREFIX, check_empty_folder, write_output
+from pyqa.tensor_file import read_tensors, write_tensors
+
+CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.safetensors", 1
+
+
+class Checkpoint(NamedTuple):
+    tensors: dict[str, Tensor]
+    notes: dict[str, Any]
+
+
+class RunFolder(NamedTuple):
+    """The settings come first, then a checkpoint, and only then a model. The result is written
+    before the checkpoint goes, so a run can be killed between any two writes."""
+
+    path: Path
+    resume: bool = False
+
+    def saved_settings(self) -> dict[str, Any] | None:
+        """Those of the run to resume, or None if a new one may start here."""
+        is_run = (self.path / SETTINGS).is_file()
+        is_unfinished = is_run and (
+            (self.path / CHECKPOINT).exists() or not (self.path / CONFIG).exists()
+        )
+        if is_unfinished and not self.resume:
+            raise PyqaError(
+                f"{self.path} holds an unfinished run; add --resume, or choose another --out"
+            )
+        if not (is_run and self.resume):
+            check_empty_folder(self.path)
+            return None
+        settings = parse_json(read_bytes(self.path / SETTINGS), self.path / SETTINGS)
+        if not isinstance(settings, dict) or not isinstance(settings.get("result", {}), dict):
+            raise PyqaError(f"{self.path / SETTINGS}: the file is damaged")
+        if not is_unfinished and "result" not in settings:
+            raise PyqaError(
+                f"{self.path} holds a model but no checkpoint; go on from it with --init"
+            )
+        return settings
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps other runs out. The system lets go of the lock however this process ends."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # Some network file systems cannot lock a folder.
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise PyqaError(f"{self.path} is in use by another run") from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def open(self) -> Checkpoint | None:
+        """Call it with the folder held: another run may have used it since it was first checked."""
+        if "result" in (self.saved_settings() or {}):
+            raise PyqaError(f"{self.path} holds a run that has finished")
+        for draft in self.path.glob(f"{DRAFT_PREFIX}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        if not (path := self.path / CHECKPOINT).exists():
+            return None
+        tensors, notes = read_tensors(path)
+        version = notes.get("format_version") if isinstance(notes, dict) else None
+        if version != CHECKPOINT_VERSION:
+            cause = f"has format {version}; upgrade pyqa" if version else "is damaged"
+            raise PyqaError(f"{path}: the checkpoint {cause}")
+        return Checkpoint(tensors, notes)
+
+    def write_settings(self, settings: dict[str, Any]) -> None:
+        write_output(self.path / SETTINGS, json.dumps(settings, indent=2) + "\n")
+
+    def write_checkpoint(self, checkpoint: Checkpoint) -> None:
+        notes = {"format_version": CHECKPOINT_VERSION, **checkpoint.notes}
+        write_tensors(self.path / CHECKPOINT, checkpoint.tensors, notes)
+
+    def drop_checkpoint(self) -> None:
+        (self.path / CHECKPOINT).unlink(missing_ok=True)

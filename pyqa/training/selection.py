@@ -1,0 +1,57 @@
+"""Scoring each epoch, and choosing the one to keep."""
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from pyqa.data.examples import Example
+from pyqa.processes import ALONE
+from pyqa.training.trainer import Trainer
+from pyqa.training.validation import calibrate, snapshot, validate
+
+log = logging.getLogger("pyqa")
+
+_FEWEST_TO_CHOOSE_BY = 50  # With fewer dev questions, the best epoch is mostly luck.
+_F1_BY_LUCK = 30  # about how much one question's F1 differs between equally good models
+
+
+class Selection:
+    """`model` is the best so far, and `scores` are its. `before` are a starting model's."""
+
+    def __init__(self, trainer: Trainer, examples: Sequence[Example]) -> None:
+        self._trainer, self._examples = trainer, examples
+        self.model = trainer.starting_model
+        self.scores: dict[str, Any] = {"f1": -1.0}
+        self.before: dict[str, Any] = {}
+
+    def judge(self, epoch: int) -> dict[str, Any]:
+        """Scores the model as it stands, which may become the best. Epoch 0 is the starting one."""
+        trainer = self._trainer
+        latest = snapshot(trainer.model) if epoch else self.model
+        found = validate(latest, trainer.hardware, self._examples, trainer.world)
+        name = f"Epoch {epoch}" if epoch else "Before fine-tuning"
+        log.info("%s: exact match %.2f, F1 %.2f", name, found["exact_match"], found["f1"])
+        self.before = self.before if epoch else found
+        least = self.scores["f1"]
+        if len(self._examples) < _FEWEST_TO_CHOOSE_BY:
+            least = self.before.get("f1", 0) - _F1_BY_LUCK / math.sqrt(len(self._examples))
+        scores = {"epoch": epoch, **found}
+        if found["f1"] >= least or trainer.config.keep_last:
+            self.model, self.scores = latest, scores
+        return scores
+
+    def finish(self) -> dict[str, Any]:
+        """Calibrates the best model, in this process alone, and gives its scores."""
+        hardware, scores = self._trainer.hardware, self.scores
+        if scores["epoch"] == 0:
+            log.warning("No epoch did as well as the starting model, which is saved unchanged")
+        elif calibrate(self.model, hardware, self._examples):
+            scores = scores | validate(self.model, hardware, self._examples, ALONE)
+        elif len(self._examples) < _FEWEST_TO_CHOOSE_BY:
+            log.info(
+                "Scores on %d question(s) are rough, so epoch %d is kept as the latest sound one",
+                len(self._examples),
+                scores["epoch"],
+            )
+        return scores | ({"before": self.before} if self.before else {})
