@@ -147,6 +147,12 @@ def test_ids_offsets_and_labels_are_optional_in_a_table(read, caplog):
     assert "1 label(s) have no offset and occur more than once" in caplog.text
 
 
+@pytest.mark.parametrize("offset", ["1,200", "1.200", "1 200", "1200.0", "1,200.00", "1.2E+03"])
+def test_offsets_as_spreadsheets_show_them(read, offset, caplog):
+    [example] = read("t.csv", table([("Who?", "Bo " * 401, "Bo", offset)], HEADER[1:]))
+    assert (example.labels[0].start, caplog.text) == (1200, "")
+
+
 def test_an_empty_cell_is_unanswerable_only_where_the_file_says_so(read):
     rows = "question,context,answer,answer_start,is_impossible\nWho?,Ada,,,TRUE\nWho?,Bo,,-1,\n"
     assert [e.labels for e in read("t.csv", rows, labelled=True)] == [(), ()]
@@ -201,7 +207,11 @@ def test_mrqa_spellings_count_when_scoring(run, tmp_path):
         ("t.csv", "question,context\nWho?,Ada, Bo\n", "line 2: there are more cells"),
         ("t.tsv", 'question\tcontext\nWho?\t"Ada\nand B', "line 2: a quoted cell is cut off"),
         ("t.csv", "question,context,answer\nWho?,Ada w", "line 2: the file is cut off"),
-        ("t.csv", "question,context,answer,start\nWho?,Ada,Ada,first", "must be an integer"),
+        (
+            "t.csv",
+            "question,context,answer,start\nWho?,Ada,Ada,first",
+            "'first' is not a whole number",
+        ),
         ("t.csv", "question,context\nWho?,Zoë".encode("cp1252"), "line 2 is not UTF-8"),
         ("t.xlsx", b"PK\x03\x04", "save or unpack it as CSV"),
     ],

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.labels import place_label
+from pyqa.data.placing import place_label, place_retyped_label
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,10 @@ def test_an_offset_in_other_units_finds_its_own_occurrence(count):
     before = "🎉" * 31 + "\r\n" * 20 + "Oslo, not "
     context = before + "Oslo, or Oslo or even Oslo, Oslo and Oslo."
     assert place_label(context, "Oslo", count(before)).start == len(before)
+
+
+@pytest.mark.parametrize("written", ["Zoe\u0308's  hat", "Zoë’s\xa0hat", "Zoë's\r\nhat"])
+def test_a_retyped_label_takes_the_contexts_spelling(written):
+    label = place_retyped_label(f"It is {written}.", "Zoë's hat", 6)
+    assert (label.text, label.start) == (written, 6)
+    assert place_retyped_label(f"It is {written}.", "zoë's hat", 6) is None

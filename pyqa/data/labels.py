@@ -1,18 +1,21 @@
-"""A record's gold answers, placed in its passage even where the file's offsets are wrong."""
+"""A record's gold answers, in any of the forms that files give them."""
 
 import re
 import reprlib
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from types import NoneType
 from typing import Any
 
 from pyqa.data.examples import Label
 from pyqa.data.json_values import field
+from pyqa.data.placing import place_label, place_retyped_label
 from pyqa.errors import PyqaError, RecordError
 
 MOVED, AMBIGUOUS = "moved_labels", "ambiguous_labels"
+GAPS = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+_GROUPED = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3}){1,3})(?:[.,]00?)?")
 
 
 def read_labels(record: Any, context: str, repairs: Counter[str]) -> tuple[Label, ...] | None:
@@ -43,7 +46,7 @@ def _answers(record: dict[str, Any]) -> list[tuple[str, int | None]] | None:
         starts = answers.get("answer_start", answers.get("start"))
         answers = field(answers, "text", list, str)
     if answers is None or (type(answers) is str and not answers.strip()):
-        return [] if starts == -1 else None
+        return [] if starts in (-1, "-1") else None
     if type(answers) is not list:
         answers, starts = [answers], [starts]
     if starts in (None, []):
@@ -56,15 +59,31 @@ def _answers(record: dict[str, Any]) -> list[tuple[str, int | None]] | None:
 def _text_and_start(answer: Any, start: Any) -> tuple[str, int | None]:
     if type(answer) is not dict:
         answer = {"text": answer, "answer_start": start}
-    name = "answer_start" if "answer_start" in answer else "start"
-    return str(field(answer, "text", str, int)), field(answer, name, int, NoneType)
+    start = answer.get("answer_start", answer.get("start"))
+    return str(field(answer, "text", str, int)), _offset(start)
+
+
+def _offset(value: Any) -> int | None:
+    """A whole number, however a spreadsheet or pandas wrote it, or None for a gap."""
+    if value is None or type(value) is int:
+        return value
+    if type(value) in (str, float):
+        if (text := str(value).strip().lower()) in GAPS:
+            return None
+        if grouped := _GROUPED.fullmatch(text):
+            return int(re.sub(r"\D", "", grouped[1]))
+        with suppress(ValueError):
+            if (number := float(text.replace(",", "."))).is_integer():
+                return int(number)
+    cause = "is not a whole number"
+    raise RecordError(f"the offset {reprlib.repr(value)} {cause}", f"an offset {cause}")
 
 
 def _from_spans(answers: list[Any], context: str) -> tuple[Label, ...]:
     """MRQA's spans include their ends, and stand even where the answer is spelt otherwise."""
     labels = []
     for span in (span for answer in answers for span in field(answer, "char_spans", list)):
-        match span:
+        match list(map(_offset, span)) if type(span) is list else None:
             case [int(first), int(last)] if 0 <= first <= last < len(context):
                 _require_words(text := context[first : last + 1])
                 labels.append(place_label(context, text, first))
@@ -78,7 +97,8 @@ def _from_spans(answers: list[Any], context: str) -> tuple[Label, ...]:
 
 def _label(text: str, start: int | None, context: str, repairs: Counter[str]) -> Label:
     _require_words(text)
-    if (label := place_label(context, text, start)) is None:
+    label = place_label(context, text, start) or place_retyped_label(context, text, start)
+    if label is None:
         cause = "does not occur in the context"
         raise RecordError(f"the answer {reprlib.repr(text)} {cause}", f"an answer {cause}")
     if start is None:
@@ -94,51 +114,3 @@ def _require_words(text: str) -> None:
 
         if not count_words(text):
             raise PyqaError('an answer\'s text is empty; mark no answer with "answers": []')
-
-
-def place_label(context: str, text: str, start: int | None) -> Label | None:
-    """The occurrence of `text` nearest to `start` (the earlier on a tie), or None if it is absent.
-
-    White space around the text is dropped: no token holds it, and the metrics ignore it.
-    """
-    trimmed = text.strip()
-    if start is None:
-        return _first_whole(context, trimmed)
-    expected = max(0, start + len(text) - len(text.lstrip()))
-    if context.startswith(trimmed, expected):
-        return Label(trimmed, expected)
-    for offset in _in_code_points(context, expected):
-        if context.startswith(trimmed, offset):
-            return Label(trimmed, offset)
-    expected = min(expected, len(context))
-    nearest = context.rfind(trimmed, 0, expected + len(trimmed)), context.find(trimmed, expected)
-    found = [offset for offset in nearest if offset >= 0]
-    return Label(trimmed, min(found, key=lambda offset: abs(offset - expected))) if found else None
-
-
-def _in_code_points(context: str, offset: int) -> Iterator[int]:
-    """What an offset would mean if it counted UTF-16 units or bytes, or a \\r\\n as one. Such
-    errors add up along a text, until the nearest occurrence is no longer the one that was meant."""
-    head = context[: 2 * offset]
-    if head.isascii() and "\r" not in head:
-        return
-    for text in dict.fromkeys([head, head.replace("\r\n", "\n")]):
-        for encoding, size in (("utf-32-le", 4), ("utf-16-le", 2), ("utf-8", 1)):
-            with suppress(UnicodeError):
-                at = len(text.encode(encoding)[: size * offset].decode(encoding))
-                if text is not head:
-                    for line_end in re.finditer("\r\n", head):
-                        at += line_end.start() < at
-                yield at
-
-
-def _first_whole(context: str, text: str) -> Label | None:
-    """The first occurrence that is not part of a longer word, or else the first."""
-    at = first = context.find(text)
-    while at >= 0:
-        if not any(
-            map(str.isalnum, context[at - 1 : at] + context[at + len(text) : at + len(text) + 1])
-        ):
-            return Label(text, at)
-        at = context.find(text, at + len(text))
-    return Label(text, first) if first >= 0 else None

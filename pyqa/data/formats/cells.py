@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from pyqa.data.json_values import load_json
+from pyqa.data.labels import GAPS
 from pyqa.errors import PyqaError
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_BLANK = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,3}(?:[,.'’\s]\d{3}){1,3}|[+-]?\d{1,12})(?:[.,]0+)?")
 _NUMPY_ARRAY = re.compile(r"array\((?=\[)|(?<=\]),\s*dtype=\w+\)|(?<=\d\])\)")
 _LONGEST_STRUCTURE = 100_000
 
@@ -23,12 +22,9 @@ def typed_cells(cells: dict[str, str]) -> dict[str, Any]:
         fields["id"] = fields["id"].strip()
     if "answers" in fields and fields["answers"].strip() not in cells.get("context", ""):
         fields["answers"] = _structure(fields["answers"])
-    if (start := fields.pop("answer_start", "").strip()).lower() not in _BLANK:
-        number = _WHOLE_NUMBER.fullmatch(start)
-        fields["answer_start"] = (
-            int(re.sub(r"[^\d-]", "", number[1])) if number else _structure(start)
-        )
-    if (flag := fields.pop("is_impossible", "").strip().lower()) not in _BLANK:
+    if "answer_start" in fields:
+        fields["answer_start"] = _structure(fields["answer_start"].strip())
+    if (flag := fields.pop("is_impossible", "").strip().lower()) not in GAPS:
         fields["is_impossible"] = _TRUTH.get(flag, flag)
     return fields
 
