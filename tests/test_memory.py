@@ -37,7 +37,8 @@ def test_a_million_words_take_under_half_a_gigabyte():
     program = """if True:
         import re, pathlib, pyqa
         def peak():
-            return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+            status = pathlib.Path("/proc/self/status").read_text()
+            return int(re.search(r"VmHWM:\\s*(\\d+)", status)[1])
         reader = pyqa.load(device="cpu")
         before = peak()
         text = "It rained all day. " * 200_000 + "Ada won the race."

@@ -8,7 +8,7 @@ from pyqa.data.batch import Batch
 from pyqa.models.attentive import Attentive, final_states
 from pyqa.models.config import ModelConfig
 from pyqa.models.layers import Logits, point_at, pointers, take_rows
-from pyqa_kernels import Linear
+from pyqa_kernels import Linear, attention
 from pyqa_kernels.masking import length_mask
 
 
@@ -47,14 +47,13 @@ class Impatient(Attentive):
     ) -> tuple[Tensor, list[Tensor]]:
         """r_m [B, 2d], and each step's attention scores [rows, n]."""
         r, finished, scores = torch.zeros_like(p[:, 0]), [], []
-        padding = ~length_mask(n, p.shape[1])[:, None]
         for word, rows in zip(q.unbind(1), length_mask(m, q.shape[1]).sum(0).tolist(), strict=True):
             if rows < len(r):
                 finished.append(r[rows:])
-                r, p, keys, n, padding = (x[:rows] for x in (r, p, keys, n, padding))
+                r, p, keys, n = (x[:rows] for x in (r, p, keys, n))
             hidden = (keys + (self.from_memory(r) + word[:rows])[:, None]).tanh_()  # [rows, n, k]
             score = point_at(self.score, hidden, n)
-            a = score.masked_fill(padding, -torch.inf).softmax(2)
-            r = (a.to(p.dtype) @ p)[:, 0] + self.carry(r).tanh()
+            read = attention(score.new_ones(rows, 1, 1), score.mT, p, torch.ones_like(n), n)
+            r = read[:, 0] + self.carry(r).tanh()  # P^T softmax(score) + tanh(W r)
             scores.append(score[:, 0])
         return torch.cat([r, *reversed(finished)]), scores
