@@ -1,10 +1,11 @@
 """Output files: checked before the work, and then written whole or not at all."""
 
+import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -37,6 +38,22 @@ def check_empty_folder(path: Path) -> None:
     nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise PyqaError(f"cannot write {path}: {nearest} is not a writable folder")
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Makes the folder, and keeps other runs out. The lock goes however this process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems cannot lock a folder.
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise PyqaError(f"{folder} is in use by another run") from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def write_output(path: Path, content: str | bytes) -> None:

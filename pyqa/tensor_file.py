@@ -19,7 +19,7 @@ _KEY = "pyqa"  # One key, as safetensors writes several in a random order.
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -> None:
     """`notes` is anything that JSON can hold."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = json.dumps({"crc32": _checksum(tensors, notes), "notes": notes})
+    header = json.dumps({"crc32": checksum(tensors, notes), "notes": notes})
     write_output(path, safetensors.torch.save(tensors, {_KEY: header}))
 
 
@@ -29,7 +29,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
         with safetensors.safe_open(path, framework="pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             header = json.loads((file.metadata() or {}).get(_KEY, "{}"))
-        if header and header["crc32"] != _checksum(tensors, header["notes"]):
+        if header and header["crc32"] != checksum(tensors, header["notes"]):
             raise ValueError("its checksum is wrong")
     except (
         OSError,
@@ -43,8 +43,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
     return tensors, header.get("notes") if header else None
 
 
-def _checksum(tensors: Mapping[str, Tensor], notes: Any) -> int:
-    checksum = zlib.crc32(json.dumps([sorted(tensors), notes]).encode())
+def checksum(tensors: Mapping[str, Tensor], notes: Any = None) -> int:
+    crc = zlib.crc32(json.dumps([sorted(tensors), notes]).encode())
     for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, checksum)
-    return checksum
+        crc = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, crc)
+    return crc

@@ -19,7 +19,7 @@ from pyqa.inference.scorer import Limits
 from pyqa.models.folder import load_model, save_model
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
-from pyqa.training.start import new_model
+from pyqa.training.start import new_model, word_table
 
 QUESTION, CONTEXT = "who built the bridge", "the old bridge was built in stone by the town"
 
@@ -140,7 +140,8 @@ def test_a_checkpoint_that_cannot_answer_is_refused(tiny_bert, tmp_path, monkeyp
 
 
 def test_our_bert_computes_what_transformers_does(tiny_bert):
-    model = new_model(TrainConfig(arch="accurate", word_table=str(tiny_bert), encoder_layers=2))
+    config = TrainConfig(arch="accurate", word_table=str(tiny_bert), encoder_layers=2)
+    model = new_model(config, word_table(config))
     corpus = Corpus(["who", "who"], [CONTEXT, "xyz the"])
     batch = model.batcher(corpus, torch.device("cpu")).batch(corpus.questions, corpus.passages)
     tokens = transformers.AutoTokenizer.from_pretrained(tiny_bert)("xyz the", return_tensors="pt")

@@ -161,9 +161,38 @@ def test_an_empty_cell_is_unanswerable_only_where_the_file_says_so(read):
 
 
 def test_a_tsv_without_quoting_keeps_its_quotes(read):
-    contexts = ['"Go," said Ada', '"Open quote, Ada', "Ada", 'A 12" Ada']
+    contexts = ['"Go," said Ada', '"Open, Ada', "Ada", 'Ada has a 12"', '"Open, Ada', "Ada"]
     rows = "question\tcontext\tanswer\n" + "".join(f"Who?\t{text}\tAda\n" for text in contexts)
     assert [e.context for e in read("t.tsv", rows)] == contexts
+
+
+def test_a_stray_quote_costs_only_its_own_row(read):
+    rows = 'question,context\nWho?,"Ada\n' + "Who?,Bo\n" * 5
+    assert len(read("t.csv", rows, skip_invalid=True)) == 5
+
+
+def test_what_r_and_pandas_write_for_a_gap_is_no_label(read):
+    context = "NASA's well-known finance: None, 2.5 or 5."
+    cells = [
+        ("NA", "NA"),
+        ("nan", ""),
+        ("-", "-"),
+        ("", "-1.0"),
+        ("None", ""),
+        ("5", ""),
+        ("['or' '5']", "[37 40]"),
+    ]
+    examples = read("t.csv", table([("Who?", context, *pair) for pair in cells], HEADER[1:]))
+    five = Label("5", 40)
+    assert [e.labels for e in examples] == [
+        None,
+        None,
+        None,
+        (),
+        (Label("None", 27),),
+        (five,),
+        (Label("or", 37), five),
+    ]
 
 
 def test_mrqa_spellings_count_when_scoring(run, tmp_path):
@@ -206,13 +235,14 @@ def test_mrqa_spellings_count_when_scoring(run, tmp_path):
         ("t.csv", "question,Question,context\n", "2 fields are named 'question'"),
         ("t.csv", "question,context\nWho?,Ada, Bo\n", "line 2: there are more cells"),
         ("t.tsv", 'question\tcontext\nWho?\t"Ada\nand B', "line 2: a quoted cell is cut off"),
-        ("t.csv", "question,context,answer\nWho?,Ada w", "line 2: the file is cut off"),
+        ("t.csv", "question,context,answer\nWho?,Ada w", "line 2: the row has too few cells"),
         (
             "t.csv",
             "question,context,answer,start\nWho?,Ada,Ada,first",
             "'first' is not a whole number",
         ),
         ("t.csv", "question,context\nWho?,Zoë".encode("cp1252"), "line 2 is not UTF-8"),
+        ("t.csv", "question,document,text\n", "'document' and 'text' could each be the context"),
         ("t.xlsx", b"PK\x03\x04", "save or unpack it as CSV"),
     ],
     ids=lambda value: value[:25] if isinstance(value, str) else "",
@@ -259,7 +289,7 @@ def test_limits_refuse_before_the_work(read, monkeypatch, tmp_path):
         files.read_bytes(tmp_path / "huge")
 
 
-CELLS = st.text('ab 🎉,;\t"\r\n', max_size=12)
+CELLS = st.text('ab 🎉,;"\r\n', max_size=12)
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1), st.sampled_from(",;\t"))

@@ -182,7 +182,7 @@ def test_resuming_refuses_another_run(fit, sample, small_model, monkeypatch, tmp
         with pytest.raises(PyqaError, match=cause):
             fit("run", resume=True, **change)
     with (
-        RunFolder(tmp_path / "run").held(),
+        output_file.holding(tmp_path / "run"),
         pytest.raises(PyqaError, match="in use by another run"),
     ):
         fit("run", resume=True)
@@ -193,6 +193,19 @@ def test_resuming_refuses_another_run(fit, sample, small_model, monkeypatch, tmp
     shutil.copytree(small_model, tmp_path / "model", ignore=shutil.ignore_patterns("training.json"))
     with pytest.raises(PyqaError, match="not an empty folder"):
         fit("model", resume=True)
+
+
+def test_a_finished_run_or_a_users_file_is_not_taken_for_the_run(run, fit, sample, tmp_path):
+    fit("done", epochs=0.1)
+    with pytest.raises(PyqaError, match="finished run on other data"):
+        fit("done", sample[:9], epochs=0.1, resume=True)
+    assert (
+        "no run to resume" in run("train", "--resume", "--out", "typo", "--seed", 1, status=1).err
+    )
+    Path("mine").mkdir()
+    shutil.copy(SAMPLE_PATH, "mine/training.json")
+    error = run("train", "--train", "mine/training.json", "--out", "mine", "--resume", status=1).err
+    assert "not an empty folder" in error
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("checkpoint-*")))

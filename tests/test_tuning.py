@@ -1,4 +1,5 @@
 import json
+import sys
 import tomllib
 
 import pytest
@@ -38,6 +39,13 @@ def test_resumes_at_the_interrupted_trial_and_prunes_poor_ones(tune, monkeypatch
     assert (result["trials"], result["pruned"], result["f1"]) == (5, 2, 49)
     assert started[2] == started[3] and len(set(started)) == 5 == len(started) - 1
     assert "other epochs" in tune("--epochs", 2, status=1).err
+
+
+def test_a_study_with_no_result_starts_again_with_other_settings(tune, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(tuning, "_score", lambda *_: sys.exit(130))
+        tune("--arch", "fast", status=130)
+    assert json.loads(tune("--trials", 1).out)["settings"]["width"] == 200
 
 
 def test_refuses_what_is_not_a_study(tune, tmp_path):

@@ -52,12 +52,13 @@ class Dataset:
 
 
 @contextmanager
-def naming_questions(examples: Sequence[Example]) -> Iterator[None]:
+def naming_questions(examples: Sequence[Example], source: str = "") -> Iterator[None]:
     """Reports a question that cannot be read by its id, in place of its position."""
     try:
         yield
     except QuestionError as error:
-        raise PyqaError(f"question {examples[error.index].id!r}: {error.cause}") from None
+        place = f"{source}: question {examples[error.index].id!r}".removeprefix(": ")
+        raise PyqaError(f"{place}: {error.cause}") from None
 
 
 def fingerprint(*groups: Iterable[Example]) -> str:
@@ -66,7 +67,8 @@ def fingerprint(*groups: Iterable[Example]) -> str:
     for group in groups:
         for example in group:
             bounds = [(label.start, label.end) for label in example.labels or ()]
-            digest.update(f"{example.question}\0{bounds}\0{example.context}\0".encode())
+            parts = example.question, str(bounds), example.context, example.article, ""
+            digest.update("\0".join(parts).encode(errors="replace"))
         digest.update(b"\1")
     return digest.hexdigest()
 

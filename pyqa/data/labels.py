@@ -46,19 +46,23 @@ def _answers(record: dict[str, Any]) -> list[tuple[str, int | None]] | None:
         starts = answers.get("answer_start", answers.get("start"))
         answers = field(answers, "text", list, str)
     if answers is None or (type(answers) is str and not answers.strip()):
-        return [] if starts in (-1, "-1") else None
+        return [] if type(starts) is not list and _offset(starts) == -1 else None
     if type(answers) is not list:
         answers, starts = [answers], [starts]
     if starts in (None, []):
         starts = [None] * len(answers)
     if type(starts) is not list or len(starts) != len(answers):
         raise PyqaError("'answers' must have one 'answer_start' for each 'text'")
-    return list(map(_text_and_start, answers, starts))
+    pairs = map(_text_and_start, answers, starts)
+    return [(text, start) for text, start in pairs if text.strip() or start != -1]
 
 
 def _text_and_start(answer: Any, start: Any) -> tuple[str, int | None]:
     if type(answer) is not dict:
-        answer = {"text": answer, "answer_start": start}
+        answer = {
+            "text": str(answer) if type(answer) is float and answer % 1 > 0 else answer,
+            "answer_start": start,
+        }
     start = answer.get("answer_start", answer.get("start"))
     return str(field(answer, "text", str, int)), _offset(start)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pyqa.data.examples import Label
 
 _QUOTES = {quote: f"[{kind}]" for kind in ("'‘’", '"“”') for quote in kind}
+_WITHIN_WORD = re.compile(r"(?<=\w)\w|(?<=\d[.,])\d|(?<=\d)[.,]\d")
 _LONGEST_RETYPED = 1000
 
 
@@ -18,7 +19,8 @@ def place_label(context: str, text: str, start: int | None) -> Label | None:
     """
     trimmed = text.strip()
     if start is None:
-        return _first_whole(context, trimmed)
+        first = max(find_whole(context, trimmed), context.find(trimmed))
+        return Label(trimmed, first) if first >= 0 else None
     expected = max(0, start + len(text) - len(text.lstrip()))
     if context.startswith(trimmed, expected):
         return Label(trimmed, expected)
@@ -47,16 +49,12 @@ def _in_code_points(context: str, offset: int) -> Iterator[int]:
                 yield at
 
 
-def _first_whole(context: str, text: str) -> Label | None:
-    """The first occurrence that is not part of a longer word, or else the first."""
-    at = first = context.find(text)
-    while at >= 0:
-        if not any(
-            map(str.isalnum, context[at - 1 : at] + context[at + len(text) : at + len(text) + 1])
-        ):
-            return Label(text, at)
+def find_whole(context: str, text: str) -> int:
+    """The first occurrence that is not part of a longer word or number, or -1."""
+    at = context.find(text)
+    while at >= 0 and any(_WITHIN_WORD.match(context, end) for end in (at, at + len(text))):
         at = context.find(text, at + len(text))
-    return Label(text, first) if first >= 0 else None
+    return at
 
 
 def place_retyped_label(context: str, text: str, start: int | None) -> Label | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.files import read_bytes
+from pyqa.data.files import filled_lines, open_bytes, read_bytes
 from pyqa.data.json_values import JSON_KINDS, field, parse_json
 from pyqa.errors import PyqaError
 from pyqa.inference.answer import Answer
@@ -27,10 +27,10 @@ def format_predictions(
 
 def read_predictions(path: Path) -> dict[str, str]:
     """Answer texts by id, from either format, plain or gzipped."""
-    data = read_bytes(path)
     if _is_json_lines(path):
-        return _parse_rows(data, path)
-    predictions = parse_json(data, path)
+        with open_bytes(path) as file:
+            return _parse_rows(filled_lines(file), path)
+    predictions = parse_json(read_bytes(path), path)
     expected = 'predictions look like {"id": "answer text", ...}'
     if type(predictions) is not dict:
         raise PyqaError(f"{path}: found {JSON_KINDS[type(predictions)]}, but {expected}")
@@ -41,7 +41,7 @@ def read_predictions(path: Path) -> dict[str, str]:
 
 
 def _is_json_lines(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(".jsonl")
+    return path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
 
 
 def _row(id_: str, answer: Answer | None) -> dict[str, Any]:
@@ -56,11 +56,9 @@ def _row(id_: str, answer: Answer | None) -> dict[str, Any]:
     }
 
 
-def _parse_rows(data: bytes, path: Path) -> dict[str, str]:
+def _parse_rows(lines: Iterable[tuple[int, bytes]], path: Path) -> dict[str, str]:
     predictions: dict[str, str] = {}
-    for number, line in enumerate(data.splitlines(), 1):
-        if not line.strip():
-            continue
+    for number, line in lines:
         row = parse_json(line, path, first_line=number)
         try:
             id_ = str(field(row, "id", str, int))

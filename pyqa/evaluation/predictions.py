@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from pyqa.data.examples import Dataset, Example
-from pyqa.errors import PyqaError, QuestionError
+from pyqa.data.examples import Dataset, Example, fingerprint, naming_questions
+from pyqa.errors import PyqaError
 from pyqa.evaluation.metrics import score
 from pyqa.inference.answer import Answer
 from pyqa.processes import ALONE, World
@@ -31,13 +31,12 @@ def predictions(
     done, last_line = 0, time.monotonic()
     for block in _blocks(examples, _BLOCK_CHARACTERS * world.size):
         mine = block[world.share(len(block))]
-        try:
+        with naming_questions(mine, source):
             found = reader.answer_many(
                 [(e.question, e.context) for e in mine], always_answer=always_answer
             )
-        except QuestionError as error:
-            place = f"{source}: question {mine[error.index].id!r}".removeprefix(": ")
-            raise PyqaError(f"{place}: {error.cause}") from None
+        if world.size > 1 and len(set(world.gather((count, fingerprint(block))))) > 1:
+            raise PyqaError(f"{source}: the processes did not all read the same questions from it")
         for example, answers in zip(block, chain(*world.gather(found)), strict=True):
             yield example.id, answers[0] if answers else None
         if (

@@ -21,7 +21,7 @@ class Inspection(NamedTuple):
     ends: Integers
     # [n, n]: of each start and end, given that the window holds the answer.
     span_probabilities: NDArray[np.float32]
-    # By model, [m, n]: where each question word looks, or [1, n] for the question as a whole.
+    # By model, [m, n]: the weight of each pair of words, or [1, n] for the question as a whole.
     attention: list[tuple[str, NDArray[np.float32]]]
 
 
@@ -48,9 +48,9 @@ def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Ins
     asked = corpus.words[corpus.questions.positions()]
     attention = []
     for member in members_of(scorer):
-        if scores := (logits if member is scorer else read(member)).attention:
-            real = scores()[0, : end - start, : len(asked)]  # without any sentinels
-            attention.append((member.name, real.float().softmax(0).T.cpu().numpy()))
+        if weights := (logits if member is scorer else read(member)).attention:
+            real = weights()[0, : end - start, : len(asked)]  # without any sentinels
+            attention.append((member.name, real.float().T.cpu().numpy()))
     return Inspection(
         [corpus.spellings[number] for number in asked],
         [corpus.spellings[number] for number in corpus.words[start:end]],

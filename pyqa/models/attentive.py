@@ -27,11 +27,10 @@ class Attentive(Network):
 
     def point_with(self, query: Tensor, p: Tensor, n: Tensor) -> Logits:
         scores = point(self.bilinear(query).view(len(p), -1, p.shape[2]), p, n)  # q^T W P
-        attention = scores[:, :1].mT
+        a = masked_softmax(scores[:, 0], length_mask(n, p.shape[1]), dim=1)
         if self.head:
-            a = masked_softmax(scores[:, 0], length_mask(n, p.shape[1]), dim=1)
             scores = torch.cat([self.head(a), scores[:, 1:]], dim=1)
-        return logits_from(scores, n, attention=lambda: attention)
+        return logits_from(scores, n, lambda: a[..., None])
 
 
 class PositionalHead(nn.Module):

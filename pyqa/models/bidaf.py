@@ -48,7 +48,7 @@ class Bidaf(Network):
         start, doubt = point_at(self.start_pointers, modelled, n).split(1, dim=1)
         end = point_at(self.end_pointer, drop(self.end_lstm(modelled, n)), n)
         scores = point_at(self.from_g, g, n) + torch.cat([start, end, doubt], dim=1)
-        return logits_from(scores, n, attention=lambda: s)
+        return logits_from(scores, n, lambda: s.softmax(2))
 
 
 class Highway(nn.Module):

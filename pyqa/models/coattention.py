@@ -16,7 +16,7 @@ from pyqa.models.layers import (
     pointers,
     take_rows,
 )
-from pyqa_kernels import LSTM, coattention
+from pyqa_kernels import LSTM, coattention, coattention_softmax
 
 
 class CoattentionEncoder(Network):
@@ -44,7 +44,9 @@ class CoattentionEncoder(Network):
             attended = ((q.sum(1) / (m + extra)[:, None])[:, None].expand_as(p),)  # type: ignore[assignment]
         joined = torch.cat([p, *attended], dim=2)[:, : batch.passages.shape[1]]
         u = self.dropout(self.fusion(self.dropout(joined), n))
-        return u, (lambda: p @ q.mT) if self.attends else None
+        if not self.attends:
+            return u, None
+        return u, lambda: coattention_softmax(p @ q.mT, n + extra, m + extra)[1]
 
 
 class Coattention(CoattentionEncoder):

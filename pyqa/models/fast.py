@@ -7,7 +7,7 @@ from pyqa.data.batch import MATCH_COUNT, Batch
 from pyqa.data.words import SHAPE_COUNT
 from pyqa.models.config import ModelConfig
 from pyqa.models.layers import Logits, Network, logits_from, take_rows
-from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, point
+from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, coattention_softmax, point
 
 SELF_ATTENTION_WIDTH = 64
 RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
@@ -80,4 +80,6 @@ class Fast(Network):
         pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
         pointers = self.pointers(pooled, one).view(-1, 3, d)
         scores = point(pointers, drop(x), n) * d**-0.5
-        return logits_from(scores, n, attention=lambda: context_keys @ question_keys.mT)
+        return logits_from(
+            scores, n, lambda: coattention_softmax(context_keys @ question_keys.mT, n, m)[1]
+        )

@@ -8,7 +8,7 @@ from pyqa.data.batch import Batch
 from pyqa.models.attentive import Attentive, final_states
 from pyqa.models.config import ModelConfig
 from pyqa.models.layers import Logits, point_at, pointers, take_rows
-from pyqa_kernels import Linear, attention
+from pyqa_kernels import Linear, attention, coattention_softmax
 from pyqa_kernels.masking import length_mask
 
 
@@ -40,7 +40,10 @@ class Impatient(Attentive):
         logits = self.point_with(
             query.tanh(), take_rows(p, batch.passage_of), batch.context_lengths
         )
-        return logits._replace(attention=lambda: pad_sequence(scores).mT[back])
+        lengths = batch.context_lengths, batch.question_lengths
+        return logits._replace(
+            attention=lambda: coattention_softmax(pad_sequence(scores).mT[back], *lengths)[1]
+        )
 
     def _reread(
         self, p: Tensor, keys: Tensor, q: Tensor, n: Tensor, m: Tensor

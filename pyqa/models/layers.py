@@ -12,8 +12,8 @@ from pyqa.models.config import ModelConfig
 from pyqa_kernels import Linear, point
 from pyqa_kernels.masking import length_mask
 
-# Works out, when a picture needs them, scores [B, n, m] whose softmax over n says where each
-# question word looks. A network that attends with the whole question at once has m = 1.
+# Works out a network's attention weights [B, n, m] when a picture needs them. One that attends
+# with the whole question at once has m = 1.
 Attention = Callable[[], Tensor]
 
 

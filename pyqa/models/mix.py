@@ -14,7 +14,7 @@ from pyqa.models.layers import (
     pointers,
     take_rows,
 )
-from pyqa_kernels import LSTM, Linear, attention
+from pyqa_kernels import LSTM, Linear, attention, coattention_softmax
 
 
 class Mix(Network):
@@ -38,4 +38,5 @@ class Mix(Network):
 
         start, doubt = point_at(self.start_pointers, mixed, n).split(1, dim=1)
         end = point_at(self.end_pointer, self.end_lstm(mixed, n), n)
-        return logits_from(torch.cat([start, end, doubt], dim=1), n, attention=lambda: p @ q.mT)
+        scores = torch.cat([start, end, doubt], dim=1)
+        return logits_from(scores, n, lambda: coattention_softmax(p @ q.mT, n, m)[0])

@@ -12,6 +12,7 @@ from torch import Tensor
 from pyqa.data.examples import Example, fingerprint
 from pyqa.errors import PyqaError
 from pyqa.models.folder import METRICS, save_model
+from pyqa.output_file import holding
 from pyqa.processes import ALONE, World
 from pyqa.training.config import TrainConfig
 from pyqa.training.progress import STEPS_PER_UPDATE, Monitor, monitoring
@@ -43,15 +44,15 @@ def train(
     folder = RunFolder(out, resume)
     world.from_leader(folder.saved_settings)
     trainer = Trainer(config, examples, world=world)
-    inputs = {"data": fingerprint(examples, dev_examples), "word vectors": trainer.table_checksum}
+    inputs = {"data": fingerprint(examples, dev_examples), **trainer.checksums}
     if any(theirs != inputs for theirs in world.gather(inputs)):
-        raise PyqaError("the processes were not all given the same data and word vectors")
+        raise PyqaError("the processes were not all given the same data and models")
     log.info(
         "Training %s on %d questions, on %s", trainer.model.config.arch, len(examples), trainer
     )
 
     with ExitStack() as stack:
-        world.from_leader(lambda: stack.enter_context(folder.held()))
+        world.from_leader(lambda: stack.enter_context(holding(out)))
         checkpoint = world.from_leader(folder.open)
         for name, saved in checkpoint.notes["inputs"].items() if checkpoint else ():
             if inputs[name] != saved:
@@ -139,7 +140,8 @@ class _Run:
     def finish(self) -> dict[str, Any]:
         result = self._selection.finish()
         save_model(self._selection.model, self._folder.path)
-        self._folder.write_settings({**self._trainer.config.as_saved(), "result": result})
+        ending = {"result": result, "fingerprint": self._inputs["data"]}
+        self._folder.write_settings(self._trainer.config.as_saved() | ending)
         self._folder.drop_checkpoint()
         return result
 

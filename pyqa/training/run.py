@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyqa.data.download import SAMPLE_PATH, fetch
-from pyqa.data.examples import Example, hold_out
+from pyqa.data.examples import Example, fingerprint, hold_out
 from pyqa.data.reading import Source, read_dataset
 from pyqa.errors import PyqaError
 from pyqa.models.folder import SETTINGS
@@ -22,6 +22,7 @@ log = logging.getLogger("pyqa")
 
 # The usual settings would take only a handful of steps on so few questions.
 _SAMPLE_SETTINGS = {"epochs": 10, "batch_size": 16}
+_IN_MEMORY = True  # saved in place of a path
 
 
 class Sources(NamedTuple):
@@ -50,10 +51,12 @@ class Sources(NamedTuple):
         return kept, held_out
 
     def as_saved(self) -> dict[str, Any]:
-        """Rows in memory cannot be saved, and must be given again."""
-        values = self._asdict().items()
-        named = {name: str(value) for name, value in values if isinstance(value, str | PathLike)}
-        return named | {"skip_invalid": self.skip_invalid}
+        saved = {name: value for name, value in self._asdict().items() if value is not None}
+        for name in saved.keys() & {"train", "dev"}:
+            saved[name] = (
+                str(saved[name]) if isinstance(saved[name], str | PathLike) else _IN_MEMORY
+            )
+        return saved
 
 
 def run(
@@ -65,16 +68,19 @@ def run(
         raise PyqaError("--resume needs the run's folder, as --out")
     saved = world.from_leader(RunFolder(out, resume).saved_settings) if out else None
     if out and saved is not None:
-        result, sources = saved.pop("result", None), _with_saved(sources, saved)
+        result, data = saved.pop("result", None), saved.pop("fingerprint", None)
+        is_given, sources = not sources.is_sample, _with_saved(sources, saved, out)
         settings = settings.resuming(saved, out / SETTINGS)
-        if result:
+        if isinstance(result, dict):
+            if is_given and fingerprint(*sources.read(settings.config().seed)) != data:
+                raise PyqaError(f"{out} holds a finished run on other data; choose another --out")
             log.info("The run in %s has already finished", out)
             world.from_leader(RunFolder(out).drop_checkpoint)
             return {"model": str(out), **result}
     elif sources.is_sample:
         if sources.dev is not None:
             raise PyqaError("--dev needs --train or --data")
-        if resume and not settings.values:
+        if resume:
             raise PyqaError(f"{out} holds no run to resume")
         if "init" not in settings.values:
             is_new = SET_BY_INIT & settings.values.keys()
@@ -92,13 +98,16 @@ def run(
     return {"model": str(out), **scores}
 
 
-def _with_saved(given: Sources, saved: dict[str, Any]) -> Sources:
+def _with_saved(given: Sources, saved: dict[str, Any], out: Path) -> Sources:
     """Takes the sources out of `saved`. Those given again win, since a file may have moved."""
     earlier = Sources(**{name: saved.pop(name) for name in Sources._fields if name in saved})
-    return (earlier if given.is_sample else given)._replace(
+    sources = (earlier if given.is_sample else given)._replace(
         dev=earlier.dev if given.dev is None else given.dev,
         skip_invalid=given.skip_invalid or earlier.skip_invalid,
     )
+    if any(source is _IN_MEMORY for source in sources[:2]):
+        raise PyqaError(f"the run in {out} began on rows in Python; give them again")
+    return sources
 
 
 def _fresh_folder(name: str) -> Path:

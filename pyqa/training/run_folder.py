@@ -1,11 +1,7 @@
 """The folder of a run: its settings, its checkpoint while it lasts, and then its result."""
 
-import fcntl
 import json
-import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +15,7 @@ from pyqa.output_file import DRAFT_PREFIX, check_empty_folder, write_output
 from pyqa.tensor_file import read_tensors, write_tensors
 
 CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.safetensors", 1
+_ALWAYS_SAVED = {"epochs", "batch_size", "negatives", "keep_last", "seed"}
 
 
 class Checkpoint(NamedTuple):
@@ -35,40 +32,27 @@ class RunFolder(NamedTuple):
 
     def saved_settings(self) -> dict[str, Any] | None:
         """Those of the run to resume, or None if a new one may start here."""
-        is_run = (self.path / SETTINGS).is_file()
-        is_unfinished = is_run and (
-            (self.path / CHECKPOINT).exists() or not (self.path / CONFIG).exists()
-        )
-        if is_unfinished and not self.resume:
+        settings = self._settings()
+        is_unfinished = (self.path / CHECKPOINT).exists() or not (self.path / CONFIG).exists()
+        if settings and is_unfinished and not self.resume:
             raise PyqaError(
                 f"{self.path} holds an unfinished run; add --resume, or choose another --out"
             )
-        if not (is_run and self.resume):
+        if not (settings and self.resume):
             check_empty_folder(self.path)
             return None
-        settings = parse_json(read_bytes(self.path / SETTINGS), self.path / SETTINGS)
-        if not isinstance(settings, dict) or not isinstance(settings.get("result", {}), dict):
-            raise PyqaError(f"{self.path / SETTINGS}: the file is damaged")
-        if not is_unfinished and "result" not in settings:
+        if not is_unfinished and not isinstance(settings.get("result"), dict):
             raise PyqaError(
                 f"{self.path} holds a model but no checkpoint; go on from it with --init"
             )
         return settings
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Keeps other runs out. The system lets go of the lock however this process ends."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            with suppress(OSError):  # Some network file systems cannot lock a folder.
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise PyqaError(f"{self.path} is in use by another run") from None
-            yield
-        finally:
-            os.close(descriptor)
+    def _settings(self) -> dict[str, Any] | None:
+        """None if there is no such file, or it is the user's own that has the name."""
+        if not (path := self.path / SETTINGS).is_file():
+            return None
+        settings = parse_json(read_bytes(path), path)
+        return settings if isinstance(settings, dict) and settings.keys() >= _ALWAYS_SAVED else None
 
     def open(self) -> Checkpoint | None:
         """Call it with the folder held: another run may have used it since it was first checked."""

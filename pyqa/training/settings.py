@@ -14,8 +14,17 @@ from pyqa.data.files import decode, read_bytes
 from pyqa.errors import PyqaError
 from pyqa.training.config import TrainConfig
 
-# A run may move to another machine, and need a lower rate after its loss blew up.
-_FREE_ON_RESUMING = {"device", "precision", "learning_rate", "vectors"}
+# A run may move to another machine, and need a lower rate after its loss blew up. What
+# the paths hold is checked by its checksum.
+_FREE_ON_RESUMING = {
+    "device",
+    "precision",
+    "learning_rate",
+    "vectors",
+    "word_table",
+    "init",
+    "teacher",
+}
 
 
 class Settings(NamedTuple):

@@ -33,6 +33,7 @@ class Guidance(NamedTuple):
     logits: NDArray[np.float16]  # [words, 2]
     places: Spans  # of each row's words in `logits`
     firsts: Integers  # of each row's words in the corpus
+    teacher: bytes  # its fingerprint
 
     def for_windows(self, rows: Integers, windows: Spans) -> NDArray[np.float32]:
         """[B, 2, n], and -inf at any word that the teacher did not see."""
@@ -56,22 +57,27 @@ def consult(
         (examples[number].question, examples[number].context[start:end])
         for number, start, end in zip(rows.examples[asked], starts, ends, strict=True)
     ]
-    path = cache_folder() / _CACHE_FILE
+    path, identity = cache_folder() / _CACHE_FILE, _fingerprint(teacher)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path, timeout=60)) as cache:
-            labels = b"".join(_labels(teacher, pairs, length[asked], cache))
+            labels = b"".join(_labels(teacher, identity, pairs, length[asked], cache))
     except (OSError, sqlite3.Error) as error:
         raise PyqaError(f"{path}: {error}; PYQA_CACHE can name another cache folder") from None
-    return Guidance(np.frombuffer(labels, "<f2").reshape(-1, 2), Spans.end_to_end(length), first)
+    return Guidance(
+        np.frombuffer(labels, "<f2").reshape(-1, 2), Spans.end_to_end(length), first, identity
+    )
 
 
 def _labels(
-    teacher: Reader, pairs: list[tuple[str, str]], lengths: Integers, cache: sqlite3.Connection
+    teacher: Reader,
+    identity: bytes,
+    pairs: list[tuple[str, str]],
+    lengths: Integers,
+    cache: sqlite3.Connection,
 ) -> Iterator[bytes]:
     """The cache holds hashes and numbers, and none of the text."""
     cache.execute("CREATE TABLE IF NOT EXISTS labels (key BLOB PRIMARY KEY, logits BLOB)")
-    identity = _fingerprint(teacher)
     keys = [hashlib.sha256(identity + json.dumps(pair).encode()).digest() for pair in pairs]
 
     def cached(key: bytes) -> tuple[bytes] | None:

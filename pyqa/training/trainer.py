@@ -1,7 +1,6 @@
 """A model, its training data and its optimiser, and the steps that they take."""
 
 import math
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from pyqa.inference.loading import load_reader
 from pyqa.models.accurate import Accurate
 from pyqa.models.model import Model
 from pyqa.processes import ALONE, World
+from pyqa.tensor_file import checksum
 from pyqa.training.config import TrainConfig
 from pyqa.training.objective import self_critical_loss, span_loss
 from pyqa.training.optimiser import Optimiser
@@ -56,7 +56,9 @@ class Trainer:
             model = new_model(config, table or word_table(config))
         else:
             model = trained_model(config.init)
-        self.table_checksum = zlib.crc32(model.words.table.numpy().data)
+        # A new model's other weights are random, and a checkpoint replaces them.
+        given = model.state_dict() if config.init else {"table": model.words.table}
+        self.checksums: dict[str, object] = {"starting weights or word vectors": checksum(given)}
         self.model = model.to(device)
         tuned_table = model.words.thaw() if config.tune_vectors else None
         self.starting_model, tuned = snapshot(model), self._tuned_encoder_parameters()
@@ -69,6 +71,7 @@ class Trainer:
             self._guidance = world.from_leader(
                 lambda: consult(load_reader(*teacher), examples, labelled, rows)
             )
+        self.checksums["teachers"] = self._guidance and self._guidance.teacher.hex()
         self._batcher = model.batcher(labelled.corpus, device)
         lexicon = self._batcher.lexicon
         if config.init is None:

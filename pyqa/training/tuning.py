@@ -3,7 +3,8 @@
 import logging
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pyqa.data.examples import Example, fingerprint
 from pyqa.errors import PyqaError
-from pyqa.output_file import check_empty_folder, write_output
+from pyqa.output_file import check_empty_folder, holding, write_output
 from pyqa.training.config import TrainConfig
 from pyqa.training.settings import Settings
 from pyqa.training.start import word_table
@@ -45,7 +46,7 @@ def tune(
     table = word_table(defaults) if defaults.init is None else None
     subject = defaults.model_dump(mode="json", exclude={"device"})
     subject |= {"data": fingerprint(examples, dev_examples), "searched settings": sorted(space)}
-    try:
+    with holding(out), _explaining_storage_errors(out / STUDY):
         study = _open_study(out, subject, defaults.seed)
         if not study.trials:
             study.enqueue_trial({name: getattr(defaults, name) for name in space})
@@ -66,9 +67,15 @@ def tune(
             "trials": done,
             "pruned": len(_trials(study, TrialState.PRUNED)),
         }
+
+
+@contextmanager
+def _explaining_storage_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
         cause = getattr(error, "orig", error)
-        raise PyqaError(f"{out / STUDY}: the study cannot be read or written ({cause})") from None
+        raise PyqaError(f"{path}: the study cannot be read or written ({cause})") from None
 
 
 def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribution]:
@@ -86,20 +93,24 @@ def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribut
 
 def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    out.mkdir(parents=True, exist_ok=True)
     # A path would need escaping to go in the URL.
     connection = {"creator": lambda: sqlite3.connect(out / STUDY, check_same_thread=False)}
+    storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=connection)
     study = optuna.create_study(
-        storage=optuna.storages.RDBStorage("sqlite://", engine_kwargs=connection),
+        storage=storage,
         study_name="pyqa",
         direction="maximize",
         pruner=optuna.pruners.MedianPruner(n_startup_trials=_UNPRUNED_TRIALS),
         load_if_exists=True,
     )
-    if _trials(study, TrialState.COMPLETE, TrialState.PRUNED):
-        for name, value in study.user_attrs["subject"].items():
-            if subject.get(name) != value:
-                raise PyqaError(f"{out} holds a study with other {name}; choose another --out")
+    earlier = study.user_attrs.get("subject", {})
+    if changed := [name for name, value in earlier.items() if subject.get(name) != value]:
+        if _trials(study, TrialState.COMPLETE, TrialState.PRUNED):
+            raise PyqaError(f"{out} holds a study with other {changed[0]}; choose another --out")
+        optuna.delete_study(
+            study_name=study.study_name, storage=storage
+        )  # It has no result to lose.
+        return _open_study(out, subject, seed)
     study.set_user_attr("subject", subject)
     for interrupted in _trials(study, TrialState.RUNNING):
         study.tell(interrupted.number, state=TrialState.FAIL)

@@ -24,8 +24,8 @@ def file_records(path: Path) -> Iterator[Item]:
             yield from parquet_records(file, path)
         elif head.startswith(_ARCHIVES):
             raise PyqaError(f"{path}: it is a workbook or an archive; save or unpack it as CSV")
-        elif kind not in (".csv", ".tsv") and (
-            opening in b"{[" or (b"\0" in head and "json" in kind)
+        elif opening == b"{" or (
+            kind not in (".csv", ".tsv") and (opening in b"[" or (b"\0" in head and "json" in kind))
         ):
             yield from json_records(file, path, is_lines=kind in (".jsonl", ".ndjson"))
         else:

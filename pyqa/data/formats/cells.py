@@ -7,10 +7,21 @@ from typing import Any
 
 from pyqa.data.json_values import load_json
 from pyqa.data.labels import GAPS
+from pyqa.data.placing import find_whole
 from pyqa.errors import PyqaError
 
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TRUTH = {
+    "true": True,
+    "yes": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "0": False,
+    "1.0": True,
+    "0.0": False,
+}
 _NUMPY_ARRAY = re.compile(r"array\((?=\[)|(?<=\]),\s*dtype=\w+\)|(?<=\d\])\)")
+_UNJOINED = re.compile(r"(?<=')\s+(?=')|(?<=\d)\s+(?=[\d\s]+\])")  # as NumPy prints a list
 _LONGEST_STRUCTURE = 100_000
 
 
@@ -20,7 +31,11 @@ def typed_cells(cells: dict[str, str]) -> dict[str, Any]:
         fields["context"] = cells["context"]
     if "id" in fields:
         fields["id"] = fields["id"].strip()
-    if "answers" in fields and fields["answers"].strip() not in cells.get("context", ""):
+    answer, context = fields.get("answers", "").strip(), cells.get("context", "")
+    # "NA" marks a gap, unless it is a word of the passage.
+    if answer.lower() in GAPS and not (answer.isalnum() and find_whole(context, answer) >= 0):
+        fields.pop("answers", None)
+    elif answer not in context:
         fields["answers"] = _structure(fields["answers"])
     if "answer_start" in fields:
         fields["answer_start"] = _structure(fields["answer_start"].strip())
@@ -35,5 +50,5 @@ def _structure(cell: str) -> Any:
         with suppress(PyqaError):
             return load_json(cell.encode())
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return ast.literal_eval(_NUMPY_ARRAY.sub("", cell.strip()))
+            return ast.literal_eval(_NUMPY_ARRAY.sub("", _UNJOINED.sub(", ", cell.strip())))
     return cell

@@ -34,13 +34,13 @@ def json_records(file: BufferedReader, path: Path, is_lines: bool) -> Iterator[I
                 return
             yield Problem(str(error), "a line is not valid JSON")
         else:
-            holds_many = isinstance(value, list) or (isinstance(value, dict) and "data" in value)
+            holds_many = isinstance(value, list) or _is_wrapper(value)
             yield from value_records(value, "" if is_first and holds_many else f"line {number}")
         is_first = False
 
 
 def value_records(value: Any, place: str) -> Iterator[Item]:
-    if isinstance(value, dict) and isinstance(value.get("data"), list):
+    if _is_wrapper(value):
         yield Version(str(value.get("version")).removeprefix("v") == "2.0")
         value = value["data"]
     if not isinstance(value, list):
@@ -49,6 +49,11 @@ def value_records(value: Any, place: str) -> Iterator[Item]:
     for number, entry in enumerate(value, 1):
         name = "article" if isinstance(entry, dict) and "paragraphs" in entry else "record"
         yield from _entry_records(entry, f"{place}: {name} {number}".removeprefix(": "))
+
+
+def _is_wrapper(value: Any) -> bool:
+    has_data = isinstance(value, dict) and isinstance(value.get("data"), list)
+    return has_data and not {"question", "qas"} & {str(name).lower() for name in value}
 
 
 def _entry_records(entry: Any, place: str) -> Iterator[Item]:

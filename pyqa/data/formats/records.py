@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pyqa.errors import PyqaError
 
-# Where a row has several names for one field, the first here wins.
+# Where a row has several names for one field, the first here wins, or for a text must be its own.
 _NAMES = {
     "id": ("id", "qid", "question_id"),
     "title": ("title",),
@@ -15,6 +15,7 @@ _NAMES = {
     "context": ("context", "contexts", "passage", "paragraph", "document", "text"),
     "answers": ("answers", "answer", "answer_text", "answers_text"),
     "answer_start": ("answer_start", "answers_answer_start", "start", "offset"),
+    "detected_answers": ("detected_answers",),
     "is_impossible": ("is_impossible", "unanswerable"),
 }
 _NAME_BREAKS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
@@ -51,10 +52,17 @@ Item = Record | Problem | Version
 
 def find_fields(names: Sequence[object]) -> dict[str, int]:
     """Each known field's position among a row's names, whatever their case and spacing."""
-    plain = [_NAME_BREAKS.sub("_", str(name)[:_LONGEST_NAME]).strip("_").lower() for name in names]
+    plain = [
+        _NAME_BREAKS.sub("_", str(name)[:_LONGEST_NAME].strip()).rstrip("_").lower()
+        for name in names
+    ]
     positions = {}
     for field, known in _NAMES.items():
-        if name := next((name for name in known if name in plain), None):
+        if found := [name for name in known if name in plain]:
+            if (name := found[0]) != field and len(found) > 1 and field in ("question", "context"):
+                raise PyqaError(
+                    f"{name!r} and {found[1]!r} could each be the {field}; name one {field!r}"
+                )
             if plain.count(name) > 1:
                 raise PyqaError(f"{plain.count(name)} fields are named {name!r}; keep only one")
             positions[field] = plain.index(name)

@@ -26,9 +26,9 @@ def table_records(file: BufferedReader, path: Path) -> Iterator[Item]:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_DOCUMENT_BYTES))
     lines = _lines(file, path)
     header, positions, dialect = _find_header(lines, path)
-    for number, cells, is_whole in _rows(lines, dialect, len(header)):
+    for number, cells in _rows(lines, dialect, len(header)):
         try:
-            if isinstance(cells, csv.Error):
+            if cells is None:
                 raise PyqaError("a quoted cell is cut off, or has a quote that is not doubled")
             if cells == header or not any(map(str.strip, cells)):
                 continue
@@ -36,9 +36,11 @@ def table_records(file: BufferedReader, path: Path) -> Iterator[Item]:
                 raise PyqaError(
                     "there are more cells than columns; quote text that has a separator"
                 )
-            if len(cells) < len(header) and not is_whole:
-                raise PyqaError("the file is cut off in this row")
-            named = {field: cells[at] for field, at in positions.items() if at < len(cells)}
+            if len(cells) <= max(positions.values()):
+                raise PyqaError(
+                    "the row has too few cells; it is cut off, or a line break is not quoted"
+                )
+            named = {field: cells[at] for field, at in positions.items()}
             yield Record(f"line {number}", typed_cells(named))
         except PyqaError as error:
             yield Problem.at(f"line {number}", error)
@@ -61,7 +63,10 @@ def _find_header(
     nearly = ""
     for number, line in islice(lines, _LINES_ABOVE_HEADER):
         for separator in _SEPARATORS:
-            dialect = {"delimiter": separator, "skipinitialspace": f"{separator} " in line}
+            dialect = {
+                "delimiter": separator,
+                "skipinitialspace": line.count(f"{separator} ") == line.count(separator),
+            }
             names = next(csv.reader([line[:_LONGEST_HEADER]], **dialect))  # type: ignore[arg-type]
             try:
                 positions = find_fields(names)
@@ -78,33 +83,35 @@ def _find_header(
 
 def _rows(
     lines: Iterator[Line], dialect: dict[str, Any], width: int
-) -> Iterator[tuple[int, list[str] | csv.Error, bool]]:
-    """Each row's first line, its cells, and whether a line end closes it."""
+) -> Iterator[tuple[int, list[str] | None]]:
+    """Each row's first line, and its cells if its quotes make sense."""
     returned: deque[Line] = deque()
     taken: list[Line] = []
-    exhausted = False
 
     def take() -> Iterator[str]:
-        nonlocal exhausted
         while line := returned.popleft() if returned else next(lines, None):
             taken.append(line)
             yield line[1]
-        exhausted = True
 
-    reader = csv.reader(take(), strict=True, **dialect)
-    while not exhausted:
+    while True:
         taken.clear()
         try:
-            cells: list[str] | csv.Error = next(reader, [])
-        except csv.Error as error:
-            cells = error
+            cells: list[str] | None = next(csv.reader(take(), strict=True, **dialect), [])
+        except csv.Error:
+            cells = None
         if not taken:
             return
-        number, first = taken[0]
-        # Many programs write TSV with no quoting, so that a quote is only a quote.
-        is_misread = isinstance(cells, csv.Error) or len(cells) != width
-        may_be_plain = is_misread and dialect["delimiter"] == "\t" and not exhausted
-        if may_be_plain and len(plain := first.rstrip("\r\n").split("\t")) == width:
+        is_plain = dialect["delimiter"] == "\t" and _is_unquoted(taken, cells, width)
+        if is_plain or cells is None:  # The lines that a stray quote swallowed are rows.
             returned.extendleft(reversed(taken[1:]))
-            cells = plain
-        yield number, cells, taken[-1][1].endswith(("\r", "\n"))
+        number, first = taken[0]
+        yield number, first.rstrip("\r\n").split("\t") if is_plain else cells
+
+
+def _is_unquoted(lines: list[Line], cells: list[str] | None, width: int) -> bool:
+    """Many programs write TSV with no quoting, so that a quote is only a quote."""
+    fit = [line.count("\t") == width - 1 for _, line in lines if line.strip()]
+    if len(lines) > 1:
+        return all(fit)
+    is_cut_off = not lines[0][1].endswith(("\r", "\n")) and lines[0][1].count('"') % 2
+    return all(fit) and (cells is None or len(cells) != width) and not is_cut_off
