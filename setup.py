@@ -38,6 +38,7 @@ setup(
         "pyqa": ["pretrained/*/*"],
         "pyqa.data": ["*.json"],
         "pyqa.evaluation.report": ["*.html"],
+        "pyqa.server": ["page/*"],
     },
     include_package_data=False,
     ext_modules=[Extension("pyqa_kernels._native", sources=[])],

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from serving import serving
 
 from pyqa.cli import main
 from pyqa.data.download import SAMPLE_PATH
@@ -108,3 +109,9 @@ def run(capsys, monkeypatch, tmp_path):
         return output
 
     return run
+
+
+@pytest.fixture(scope="session")
+def server():
+    with serving() as server:
+        yield server

@@ -1,5 +1,7 @@
 """The `pyqa` command. Its modules import torch and NumPy only once they need them."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -7,10 +9,11 @@ from typing import NoReturn
 
 import typer
 
-from pyqa.cli import ask, check, evaluate, predict, report, terminal, train, tune
+from pyqa.cli import ask, check, evaluate, predict, report, serve, terminal, train, tune
 from pyqa.errors import PyqaError
 
 INTERRUPTED = 130  # The status that shells, and typer, give to Ctrl-C.
+_OBJECTS_PER_COLLECTION = 50_000
 
 app = typer.Typer(
     help="Fast extractive question answering.",
@@ -28,12 +31,16 @@ for command in (
     check.check,
     report.report,
     tune.tune,
+    serve.serve,
 ):
     app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer reports bad usage, and ends quietly on a closed pipe."""
+    # Searching PyTorch's objects for cycles, as they load and again at exit, is a third of `ask`.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     # Exiting in the usual way removes a half-written draft.
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

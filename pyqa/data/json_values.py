@@ -60,13 +60,19 @@ def field(record: Any, name: str, *kinds: type) -> Any:
         expected = " or ".join(JSON_KINDS[kind] for kind in kinds if kind is not NoneType)
         raise PyqaError(f"{name!r} must be {expected}, not {kind_of(value)}")
     if type(value) is str and not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError as error:
-            raise PyqaError(
-                f"{name!r} has half a character (a lone surrogate) at offset {error.start}"
-            ) from None
+        whole_characters(value, repr(name))
     return value
+
+
+def whole_characters(text: str, name: str = "it") -> str:
+    """JSON's escapes can write half of an emoji, which UTF-8 cannot."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise PyqaError(
+            f"{name} has half a character (a lone surrogate) at offset {error.start}"
+        ) from None
+    return text
 
 
 def _describe(error: json.JSONDecodeError, first_line: int) -> str:

@@ -24,6 +24,9 @@ class Inspection(NamedTuple):
     # By model, [m, n]: the weight of each pair of words, or [1, n] for the question as a whole.
     attention: list[tuple[str, NDArray[np.float32]]]
 
+    def rows_of(self, weights: NDArray[np.float32]) -> list[str]:
+        return self.question if len(weights) == len(self.question) else ["(whole question)"]
+
 
 @torch.inference_mode()
 def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Inspection | None:

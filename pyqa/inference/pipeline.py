@@ -62,15 +62,12 @@ class Pipeline:
         """
         options = self._options | _checked(given)
         examples = _examples(inputs, question, context)
-        names = "max_seq_len", "doc_stride", "max_question_len", "max_answer_len"
-        reader = Reader(self.reader.scorer, Limits(*map(options.get, names)))
+        reader = Reader(self.reader.scorer, limits_from(options))
         groups: Iterable[Iterable[tuple[str, str]]] = [pairs := _pairs(examples)]
         if not isinstance(examples, Sized):  # A stream's results must not wait long for more.
             groups = iter(lambda: list(islice(pairs, options.get("batch_size", _STREAM_BATCH))), [])
         results = (
-            _result(ranking, options.get("top_k", 1), options.get("handle_impossible_answer"))
-            for group in groups
-            for ranking in reader.rank(group)
+            result_of(ranking, options) for group in groups for ranking in reader.rank(group)
         )
         if not isinstance(examples, Sized):
             return results
@@ -126,7 +123,14 @@ def _pairs(examples: Iterable[Any]) -> Iterator[tuple[str, str]]:
         yield example["question"], example["context"]
 
 
-def _result(ranking: Ranking, top_k: int, may_abstain: bool | None) -> Result | list[Result]:
+def limits_from(options: Mapping[str, Any]) -> Limits:
+    return Limits(
+        *map(options.get, ("max_seq_len", "doc_stride", "max_question_len", "max_answer_len"))
+    )
+
+
+def result_of(ranking: Ranking, options: Mapping[str, Any]) -> Result | list[Result]:
+    top_k, may_abstain = options.get("top_k", 1), options.get("handle_impossible_answer")
     results: list[Result] = [
         {"score": answer.score, "start": answer.start, "end": answer.end, "answer": answer.text}
         for answer in ranking.answers(top_k)

@@ -52,6 +52,9 @@ class Ranking(NamedTuple):
     def word_logits(self) -> NDArray[np.float32]:
         return self.search.word_logits(self.numbers)
 
+    def verdict(self, top_k: int, always_answer: bool, min_score: float) -> list[Answer]:
+        return self.answers(top_k, min_score) if always_answer or self.has_answer() else []
+
     def answers(self, top_k: int, min_score: float = 0.0) -> list[Answer]:
         """The best distinct texts. Only each window's first spans pool their probability, so
         that no score depends on `top_k`."""

@@ -52,10 +52,7 @@ class Reader:
             raise PyqaError(f"top_k must be a whole number from 1, not {top_k!r}")
         if not isinstance(min_score, Real) or not 0 <= float(min_score) <= 1:
             raise PyqaError(f"min_score must be from 0 to 1, not {min_score!r}")
-        return [
-            ranking.answers(top_k, min_score) if always_answer or ranking.has_answer() else []
-            for ranking in self.rank(pairs)
-        ]
+        return [ranking.verdict(top_k, always_answer, min_score) for ranking in self.rank(pairs)]
 
     def rank(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[Ranking]:
         """Everything that was found for each pair, in order."""

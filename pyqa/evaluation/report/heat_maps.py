@@ -21,13 +21,12 @@ def attention(seen: Inspection, outcome: Outcome) -> Figure:
     figure = Figure((11, sum(heights)), layout="constrained")
     panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (model, weights) in zip(panels, seen.attention, strict=True):
-        rows = seen.question if len(weights) == len(seen.question) else ["(whole question)"]
         count = min(len(weights), _QUESTION_WORDS)
         image = axes.imshow(
             weights[:count, shown], "Blues", PowerNorm(0.5, 0), aspect="auto", interpolation="none"
         )
         _write_words(axes.xaxis, seen.passage, shown, marks, rotation=90)
-        _write_words(axes.yaxis, rows, range(count), {})
+        _write_words(axes.yaxis, seen.rows_of(weights), range(count), {})
         title = "Attention" if len(heights) == 1 else f"Attention of {label(model, 60)}"
         axes.set_title(title, parse_math=False)
         figure.colorbar(image, pad=0.01, aspect=12)

@@ -1,0 +1,83 @@
+"""Times each interface on tiny, usual and tenfold inputs, and prints the seconds as JSON.
+
+python bench/interfaces.py DATA_FOLDER
+
+Inputs are the first questions of SQuAD's training set. Commands include their start-up.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import load
+import uvloop
+
+import pyqa
+from pyqa.data.reading import read_dataset
+
+SIZES = {"tiny": 1, "usual": 5000, "tenfold": 50_000}
+
+
+def seconds(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return float(f"{statistics.median(times):.3g}")
+
+
+def python(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return lambda: subprocess.run(command, check=True, capture_output=True)
+
+
+def at_size(examples, work, port):
+    rows = [
+        {"id": e.id, "question": e.question, "context": e.context, "answer": e.labels[0].text}
+        for e in examples
+    ]
+    file, out = work / "rows.jsonl", work / "out.jsonl"
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    pairs = [{"question": e.question, "context": e.context} for e in examples]
+    batches = [
+        load.request("/answers", {"questions": pairs[at : at + 5000]})
+        for at in range(0, len(pairs), 5000)
+    ]
+    qa = pyqa.pipeline()
+    qa(pairs[:100])
+    in_process = {
+        "answer_many": lambda: qa.reader.answer_many([(e.question, e.context) for e in examples]),
+        "pipeline": lambda: qa(pairs),
+        "POST /answers": lambda: uvloop.run(load.send(port, batches)),
+    }
+    commands = {
+        "predict": python("-m", "pyqa", "predict", file, "--out", out),
+        "evaluate": python("-m", "pyqa", "evaluate", file),
+        "evaluate --predictions": python("-m", "pyqa", "evaluate", file, "--predictions", out),
+        "check": python("-m", "pyqa", "check", file),
+        "report": python("-m", "pyqa", "report", file, "--out", work / "report.html"),
+    }
+    figures = {
+        name: seconds(call, 21 if len(rows) == 1 else 1) for name, call in in_process.items()
+    }
+    return figures | {name: seconds(call) for name, call in commands.items()}
+
+
+if __name__ == "__main__":
+    examples = read_dataset(Path(sys.argv[1], "squad/train-v1.1.json.gz")).examples
+    starts = {
+        "import torch": python("-c", "import torch"),
+        "ask": python("-m", "pyqa", "ask", "Who won?", "--context", "Ada won."),
+        "--help": python("-m", "pyqa", "--help"),
+    }
+    figures = {"start-up": {name: seconds(call, 5) for name, call in starts.items()}}
+    with tempfile.TemporaryDirectory() as work, load.server() as port:
+        figures |= {
+            name: at_size(examples[:count], Path(work), port) for name, count in SIZES.items()
+        }
+    print(json.dumps(figures, indent=1))

@@ -1,0 +1,109 @@
+"""What every request passes first: the host, the token, and the size of its body."""
+
+import asyncio
+import hmac
+import logging
+import re
+import time
+import traceback
+from collections.abc import Collection
+
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pyqa.server.metrics import Metrics
+
+log = logging.getLogger("pyqa")
+
+_LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_SMALL_BODY_BYTES, _LARGE_BODIES = 1 << 16, 20
+_SECONDS_FOR_A_BODY = 60
+
+
+def refusal(status: int, cause: str) -> Response:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return JSONResponse({"error": cause.encode(errors="replace").decode()}, status, headers)
+
+
+def overloaded() -> Response:
+    return refusal(503, "the server is overloaded; try again soon")
+
+
+class Guard:
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str | None,
+        most_bytes: int,
+        routes: Collection[str],
+        metrics: Metrics,
+    ) -> None:
+        self._app, self._most_bytes, self._routes, self._metrics = app, most_bytes, routes, metrics
+        self._token = token and token.encode()
+        self._large_bodies = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.perf_counter(), 0
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            if refused := self._check_head(scope) or await self._pass_on(scope, receive, noting):
+                await refused(scope, receive, noting)
+        except Exception as error:  # Its message could quote a user's text.
+            places = "".join(traceback.format_tb(error.__traceback__)[-1:]).strip()
+            log.error("A request failed with %s: %s", type(error).__name__, places)
+            if not status:
+                await refusal(500, "the server failed")(scope, receive, noting)
+        route = scope["path"] if scope["path"] in self._routes else "other"
+        self._metrics.requests.labels(route, status).inc()
+        self._metrics.seconds.labels(route).observe(time.perf_counter() - started)
+
+    def _check_head(self, scope: Scope) -> Response | None:
+        headers = dict(scope["headers"])
+        if not self._token:
+            # Another site's page could otherwise reach this one by pointing its own name here.
+            if not _LOOPBACK_HOST.fullmatch(headers.get(b"host", b"localhost")):
+                return refusal(403, "without a token, this server answers only as localhost")
+        elif scope["method"] not in ("GET", "HEAD") or scope["path"].startswith("/metrics"):
+            scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+            if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self._token):
+                return refusal(401, "send the server's token as 'Authorization: Bearer TOKEN'")
+        return (
+            self._too_large() if int(headers.get(b"content-length", 0)) > self._most_bytes else None
+        )
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> Response | None:
+        body, is_large = bytearray(), False
+        message: Message = {"more_body": True}
+        try:
+            try:
+                async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+                    while message.get("more_body"):
+                        body += (message := await receive()).get("body", b"")
+                        if len(body) > self._most_bytes:
+                            return self._too_large()
+                        if len(body) > _SMALL_BODY_BYTES and not is_large:
+                            is_large, self._large_bodies = True, self._large_bodies + 1
+                            if self._large_bodies > _LARGE_BODIES:
+                                return overloaded()
+            except TimeoutError:
+                return refusal(408, f"the body took over {_SECONDS_FOR_A_BODY} seconds to arrive")
+            whole = [{**message, "body": bytes(body)}]
+
+            async def replay() -> Message:
+                return whole.pop() if whole else await receive()
+
+            # Every body is JSON, though `curl -d` says otherwise.
+            headers = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
+            scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            await self._app(scope, replay, send)
+            return None
+        finally:
+            self._large_bodies -= is_large
+
+    def _too_large(self) -> Response:
+        return refusal(413, f"the body is larger than the limit of {self._most_bytes:,} bytes")

@@ -1,0 +1,146 @@
+import asyncio
+import dataclasses
+import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from huggingface_hub import InferenceClient, constants
+from serving import serving
+
+import pyqa
+from pyqa.errors import PyqaError
+from pyqa.server import lanes, listening
+from pyqa.server.metrics import Metrics
+
+PAIR = {"question": "Who won the race?", "context": "🎉 Bo lost, and Ada won the race."}
+LONG = PAIR | {"context": "It rained all day. " * 60_000 + PAIR["context"]}
+
+
+def wait_for_a_long_batch(server, **headers):
+    while 'batch_requests_count{lane="long"} 0' in server.call("/metrics", **headers)[1]:
+        time.sleep(0.01)
+
+
+def test_hugging_faces_client_works_unchanged(server, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    client = InferenceClient(server.url, token="unused")
+    answer = client.question_answering(**PAIR)
+    assert (answer.answer, answer.start, answer.end) == ("Ada", 15, 18)
+    several = client.question_answering(
+        **PAIR, top_k=3, max_answer_len=5, doc_stride=20, max_seq_len=64, align_to_words=True
+    )
+    assert len(several) == 3 and several[0].answer == "Ada"
+    assert (
+        client.question_answering(
+            "What is the capital of Peru?", PAIR["context"], handle_impossible_answer=True
+        ).answer
+        == ""
+    )
+
+
+def test_concurrent_requests_get_their_own_answers_in_shared_batches(server, sample):
+    bodies = [{"inputs": {"question": e.question, "context": e.context}} for e in sample]
+    bodies[50]["inputs"]["question"] = " "
+    with ThreadPoolExecutor(16) as pool:
+        results = list(pool.map(lambda body: server.call("/", body), bodies))
+    assert results.pop(50) == (422, {"error": "the question is empty"})
+    expected = pyqa.pipeline()([body["inputs"] for body in bodies[:50] + bodies[51:]])
+    assert [body for _, body in results] == [
+        x | {"score": pytest.approx(x["score"], rel=1e-3)} for x in expected
+    ]
+    text = server.call("/metrics")[1]
+    batches, requests = (
+        float(re.search(rf'batch_requests_{name}{{lane="short"}} (\S+)', text)[1])
+        for name in ("count", "sum")
+    )
+    assert batches < requests
+
+
+def test_the_batch_route_answers_as_a_reader_does(server):
+    pairs = [
+        (PAIR["question"], ["It rained.", PAIR["context"]]),
+        ("Who?", ""),
+        tuple(PAIR.values()),
+    ]
+    questions = [{"question": question, "context": context} for question, context in pairs]
+    status, body = server.call("/answers", {"questions": questions, "top_k": 2})
+    expected = [
+        [dataclasses.asdict(a) | {"score": pytest.approx(a.score, rel=1e-3)} for a in x]
+        for x in pyqa.load().answer_many(pairs, 2)
+    ]
+    assert (status, body) == (200, {"answers": expected})
+    assert {"/", "/answers", "/explain", "/health"} < server.call("/openapi.json")[1][
+        "paths"
+    ].keys()
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/", b"{", 400, "not valid JSON"),
+        ("/", b"[" * 100_000, 400, "parsing the body"),
+        ("/", b"\xff", 400, "parsing the body"),
+        ("/", {"inputs": {"question": "Who?"}}, 422, "inputs.context: Field required"),
+        ("/", {"inputs": PAIR, "parameters": {"top_k": 0}}, 422, "parameters.top_k"),
+        ("/", {"inputs": PAIR, "parameters": {"doc_stride": 399}}, 422, "doc_stride"),
+        ("/", {"inputs": PAIR | {"question": "why " * 1001}}, 422, "the limit is 1,000"),
+        ("/answers", {"questions": [PAIR, PAIR | {"question": ""}]}, 422, "questions.1: .*empty"),
+        ("/explain", PAIR | {"context": "Ada \ud800"}, 422, "context"),
+        ("/absent", None, 404, "Not Found"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_requests_are_told_the_cause(server, path, body, status, cause):
+    found, error = server.call(path, body)
+    assert found == status and re.search(cause, error["error"])
+
+
+@pytest.mark.parametrize("header", [("Content-Length", 1 << 30), ("Transfer-Encoding", "chunked")])
+def test_an_oversized_body_is_refused_before_it_ends(server, header):
+    connection = server.connect()
+    connection.putrequest("POST", "/")
+    connection.putheader(*header)
+    connection.endheaders(b"900000\r\n" + b" " * ((8 << 20) + 1) if "chunked" in header else None)
+    assert connection.getresponse().status == 413
+
+
+def test_without_a_token_it_is_for_this_machine_alone(server):
+    assert server.call("/health", Host="other.example")[0] == 403
+    with pytest.raises(PyqaError, match="needs a bearer token"):
+        listening.listen("0.0.0.0", 0, None)
+    with pytest.raises(PyqaError, match=r"cannot listen.*in use"):
+        listening.listen("127.0.0.1", server.port, None)
+
+
+def test_a_token_a_huge_document_and_a_shutdown():
+    key = {"Authorization": "Bearer secret"}
+    with serving(token="secret") as server, ThreadPoolExecutor(1) as pool:
+        assert server.call("/health?text=Ada")[0] == server.call("/")[0] == 200
+        assert (
+            server.call("/metrics")[0]
+            == server.call("/", {"inputs": PAIR}, Authorization="Bearer s")[0]
+            == 401
+        )
+        huge = pool.submit(server.call, "/", {"inputs": LONG}, **key)
+        wait_for_a_long_batch(server, **key)
+        assert server.call("/", {"inputs": PAIR}, **key)[1]["answer"] == "Ada"
+        assert not huge.done()
+        server.process.terminate()
+        assert huge.result()[1]["answer"] == "Ada"
+        assert server.process.stderr.read() == ""
+
+
+def test_a_full_lane_refuses_and_then_recovers(monkeypatch):
+    monkeypatch.setattr(lanes, "_MOST_SHORT_JOBS", 2)
+    both, release = lanes.Lanes(pyqa.load().scorer, Metrics()), threading.Event()
+    job = lanes.Job([tuple(PAIR.values())], lambda _: release.wait())
+
+    async def crowd():
+        tasks = [asyncio.create_task(both.run(job)) for _ in range(3)]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        release.set()
+        return [*await asyncio.gather(*tasks, return_exceptions=True), await both.run(job)]
+
+    assert list(map(type, asyncio.run(crowd()))) == [bool, bool, lanes.OverloadError, bool]
