@@ -61,7 +61,9 @@ async def measure(port, requests, count, connections):
         for found, _ in await asyncio.gather(*(send(port, shared) for _ in range(connections))):
             results += found
         _, metrics = await send(port, [request("/metrics")])
-        megabytes.append(round(float(re.search(rb"\nprocess_resident\w+ (\S+)", metrics)[1]) / 1e6))
+        megabytes.append(
+            round(sum(map(float, re.findall(rb"\n\w*process_resident\w+ (\S+)", metrics))) / 1e6)
+        )
     seconds, succeeded = np.array(results).T
     return {
         "per_second": round(count / (time.perf_counter() - started)),

@@ -45,4 +45,4 @@ def serving(*arguments, token=""):
             assert port, line + process.stderr.read()
             yield Server(process, int(port[1]))
         finally:
-            process.kill()
+            process.terminate()

@@ -1,7 +1,8 @@
 import asyncio
 import dataclasses
+import os
 import re
-import threading
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +13,10 @@ from serving import serving
 import pyqa
 from pyqa.errors import PyqaError
 from pyqa.server import lanes, listening
+from pyqa.server.failures import Failure
 from pyqa.server.metrics import Metrics
+from pyqa.server.schemas import Pair
+from pyqa.server.workers import Plan, Worker
 
 PAIR = {"question": "Who won the race?", "context": "🎉 Bo lost, and Ada won the race."}
 LONG = PAIR | {"context": "It rained all day. " * 60_000 + PAIR["context"]}
@@ -116,7 +120,7 @@ def test_without_a_token_it_is_for_this_machine_alone(server):
 
 def test_a_token_a_huge_document_and_a_shutdown():
     key = {"Authorization": "Bearer secret"}
-    with serving(token="secret") as server, ThreadPoolExecutor(1) as pool:
+    with serving("--workers", "1", token="secret") as server, ThreadPoolExecutor(1) as pool:
         assert server.call("/health?text=Ada")[0] == server.call("/")[0] == 200
         assert (
             server.call("/metrics")[0]
@@ -133,14 +137,30 @@ def test_a_token_a_huge_document_and_a_shutdown():
 
 
 def test_a_full_lane_refuses_and_then_recovers(monkeypatch):
-    monkeypatch.setattr(lanes, "_MOST_SHORT_JOBS", 2)
-    both, release = lanes.Lanes(pyqa.load().scorer, Metrics()), threading.Event()
-    job = lanes.Job([tuple(PAIR.values())], lambda _: release.wait())
+    monkeypatch.setattr(lanes, "_MOST_SHORT_REQUESTS", 2)
+
+    class Worker:
+        async def answer(self, requests):
+            return [b"done"] * len(requests)
 
     async def crowd():
-        tasks = [asyncio.create_task(both.run(job)) for _ in range(3)]
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        release.set()
-        return [*await asyncio.gather(*tasks, return_exceptions=True), await both.run(job)]
+        both, request = lanes.Lanes([Worker(), Worker()], Metrics([])), Pair(**PAIR)
+        found = await asyncio.gather(
+            *(both.answer(request) for _ in range(3)), return_exceptions=True
+        )
+        return [*found, await both.answer(request)]
 
-    assert list(map(type, asyncio.run(crowd()))) == [bool, bool, lanes.OverloadError, bool]
+    assert list(map(type, asyncio.run(crowd()))) == [bytes, bytes, lanes.OverloadError, bytes]
+
+
+def test_a_worker_that_dies_starts_again():
+    worker = Worker(Plan(None, "cpu", 1))
+    worker.model_name()
+    os.kill(worker.pid(), signal.SIGKILL)
+    outcomes = [asyncio.run(worker.answer([Pair(**PAIR)]))[0] for _ in range(2)]
+    worker.stop()
+    assert list(map(type, outcomes)) == [Failure, bytes]
+
+
+def test_a_model_that_does_not_load_is_named(run):
+    assert "no such model folder" in run("serve", "--port", 0, "--model", "./absent", status=1).err

@@ -3,7 +3,6 @@ from typing import Annotated
 
 from typer import Option
 
-import pyqa
 from pyqa.cli import options
 from pyqa.errors import needing_extra
 
@@ -14,6 +13,9 @@ def serve(
         str, Option(metavar="ADDRESS", help="Any but loopback needs a token in PYQA_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
+    workers: Annotated[
+        int, Option(min=1, max=256, metavar="N", help="Processes for short requests.")
+    ] = 2,
     max_body_mb: Annotated[
         int, Option(min=1, metavar="N", help="Refuse requests of more megabytes.")
     ] = 8,
@@ -22,7 +24,8 @@ def serve(
     """Answer over HTTP, and show a page to try it on."""
     with needing_extra("serve", "pyqa serve"):
         from pyqa.server import listening
+        from pyqa.server.workers import Plan
 
     token = os.environ.get(listening.TOKEN_VARIABLE, "").strip() or None
     with listening.listen(host, port, token) as listener:
-        listening.serve(pyqa.load(model or None, device=device), listener, token, max_body_mb << 20)
+        listening.serve(Plan(model or None, device, workers), listener, token, max_body_mb << 20)

@@ -3,7 +3,7 @@
 import json
 import string
 import zlib
-from itertools import chain
+from itertools import chain, repeat
 from typing import Literal, Protocol
 
 import numpy as np
@@ -23,6 +23,10 @@ _LONGEST_WORD = 200  # The rest of a longer one says nothing more, and is slow t
 def tokenisable(word: str) -> str:
     """Tokenizers take only valid Unicode, and a Python string can hold half a character."""
     return word[:_LONGEST_WORD].encode(errors="replace").decode()
+
+
+def _is_plain(word: str) -> bool:
+    return word.isascii() and (word.isalnum() or word in string.punctuation)
 
 
 class Vocabulary(Protocol):
@@ -47,7 +51,8 @@ class PieceVocabulary:
         self._tokenizer = Tokenizer.from_str(serialised)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        self.size = max(self._tokenizer.get_vocab().values()) + 1
+        numbers = self._tokenizer.get_vocab()
+        self.size = max(numbers.values()) + 1
         self._model, normaliser = self._tokenizer.model, self._tokenizer.normalizer
         added = self._tokenizer.get_added_tokens_decoder().values()
         self._is_bert = (
@@ -57,18 +62,25 @@ class PieceVocabulary:
             and not any(token.content.isalnum() for token in added)
         )
         self._is_uncased = self._is_bert and normaliser.lowercase
+        self._whole = {x: at for x, at in numbers.items() if _is_plain(x)} if self._is_bert else {}
 
     def rows(self, words: list[str]) -> tuple[Integers, Integers]:
-        pieces = list(map(self._pieces, words))
-        counts = np.fromiter(map(len, pieces), np.int64, len(pieces))
-        return np.fromiter(chain.from_iterable(pieces), np.int64), counts
+        # Most words are a single piece, which is found without a call into Python or the tokenizer.
+        keys = map(str.lower, words) if self._is_uncased else words
+        whole = np.fromiter(map(self._whole.get, keys, repeat(-1)), np.int64, len(words))
+        others = np.flatnonzero(whole < 0)
+        pieces = [self._pieces(words[at]) for at in others.tolist()]
+        counts = np.ones(len(words), np.int64)
+        counts[others] = list(map(len, pieces))
+        rows = whole.repeat(counts)
+        rows[rows < 0] = list(chain.from_iterable(pieces))
+        return rows, counts
 
     def _pieces(self, word: str) -> list[int]:
         # BERT's stages before its model can only lower-case such a word, and take most of the time.
-        if self._is_bert and word.isascii() and (word.isalnum() or word in string.punctuation):
+        if self._is_bert and _is_plain(word):
             word = word[:_LONGEST_WORD].lower() if self._is_uncased else word[:_LONGEST_WORD]
-            whole = self._model.token_to_id(word)
-            return [piece.id for piece in self._model.tokenize(word)] if whole is None else [whole]
+            return [piece.id for piece in self._model.tokenize(word)]
         words = [tokenisable(word)]
         return self._tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False).ids
 

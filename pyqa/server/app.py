@@ -1,24 +1,23 @@
 """The routes."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from pyqa.errors import PyqaError, QuestionError
-from pyqa.inference.inspection import inspect
-from pyqa.inference.pipeline import limits_from, result_of
-from pyqa.inference.ranking import Ranking
-from pyqa.inference.reader import Reader
+from pyqa.errors import PyqaError
 from pyqa.server import schemas
+from pyqa.server.failures import OverloadError
 from pyqa.server.guard import Guard, overloaded, refusal
-from pyqa.server.lanes import Job, Lanes, OverloadError
+from pyqa.server.lanes import Lanes
 from pyqa.server.metrics import Metrics
+from pyqa.server.workers import Worker
 
 _ASSETS = {
     "/": ("index.html", "text/html"),
@@ -27,48 +26,31 @@ _ASSETS = {
 }
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 _ERRORS: dict[int | str, dict[str, Any]] = {kind: {"model": schemas.Error} for kind in ("4XX", 503)}
-_CANDIDATES, _HEAT_MAP_ROWS = 5, 40
 
 
-def make_app(reader: Reader, token: str | None, most_bytes: int) -> ASGIApp:
-    metrics = Metrics()
-    app, lanes = FastAPI(title="pyqa", redoc_url=None), Lanes(reader.scorer, metrics)
+def make_app(workers: Sequence[Worker], token: str | None, most_bytes: int) -> ASGIApp:
+    metrics = Metrics(workers)
+    app, lanes = FastAPI(title="pyqa", redoc_url=None), Lanes(workers, metrics)
+
+    async def respond(request: schemas.Request) -> Response:
+        return Response(await lanes.answer(request), media_type="application/json")
 
     @app.post(
         "/", response_model=schemas.PipelineAnswer | list[schemas.PipelineAnswer], responses=_ERRORS
     )
     async def question_answering(request: schemas.PipelineRequest) -> Response:
         """Hugging Face's protocol: one answer as an object, or several as a list."""
-        options = request.parameters.model_dump(exclude_none=True) if request.parameters else {}
-        pairs = [(request.inputs.question, request.inputs.context)]
-        return JSONResponse(
-            await lanes.run(
-                Job(pairs, lambda found: result_of(found[0], options), limits_from(options))
-            )
-        )
+        return await respond(request)
 
     @app.post("/answers", response_model=schemas.BatchResponse, responses=_ERRORS)
     async def answers(request: schemas.BatchRequest) -> Response:
         """Many questions, each on a text or a list of documents. No answer is an empty list."""
-
-        def finish(found: list[Ranking]) -> Response:
-            options = request.top_k, request.always_answer, request.min_score
-            return _json(schemas.BatchResponse(answers=[each.verdict(*options) for each in found]))
-
-        try:
-            return await lanes.run(
-                Job([(x.question, x.context) for x in request.questions], finish)
-            )
-        except QuestionError as error:
-            return refusal(422, f"questions.{error.index}: {error.cause}")
+        return await respond(request)
 
     @app.post("/explain", response_model=schemas.Explanation, responses=_ERRORS)
     async def explain(request: schemas.Pair) -> Response:
         """The best candidates, and the attention in the window of the first."""
-        pairs = [(request.question, request.context)]
-        return await lanes.run(
-            Job(pairs, lambda found: _json(_explanation(reader, request, found[0])))
-        )
+        return await respond(request)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -92,35 +74,6 @@ def make_app(reader: Reader, token: str | None, most_bytes: int) -> ASGIApp:
     )
 
 
-def _explanation(reader: Reader, pair: schemas.Pair, ranking: Ranking) -> schemas.Explanation:
-    candidates = ranking.answers(_CANDIDATES)
-    seen = inspect(reader, pair.question, pair.context, candidates[0].start) if candidates else None
-    heat_maps = (
-        [
-            schemas.HeatMap(
-                model=model,
-                question=seen.rows_of(weights)[:_HEAT_MAP_ROWS],
-                passage=seen.passage,
-                starts=seen.starts.tolist(),
-                weights=weights[:_HEAT_MAP_ROWS].astype(float).round(3).tolist(),
-            )
-            for model, weights in seen.attention
-        ]
-        if seen
-        else []
-    )
-    return schemas.Explanation(
-        has_answer=ranking.has_answer(),
-        no_answer_score=ranking.no_answer_score(),
-        candidates=candidates,
-        attention=heat_maps,
-    )
-
-
-def _json(body: schemas.BatchResponse | schemas.Explanation) -> Response:
-    return Response(body.model_dump_json(), media_type="application/json")
-
-
 async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, OverloadError):
         return overloaded()
@@ -134,4 +87,4 @@ async def _refuse(_: Request, error: Exception) -> Response:
             return refusal(400, f"the body is not valid JSON at character {first['loc'][-1]}")
         place = ".".join(map(str, first["loc"][1:])) or "the body"
         return refusal(422, f"{place[:200]}: {first['msg'].removeprefix('Value error, ')}")
-    return refusal(422, error.cause if isinstance(error, QuestionError) else str(error))
+    return refusal(422, str(error))

@@ -5,12 +5,12 @@ import hmac
 import logging
 import re
 import time
-import traceback
 from collections.abc import Collection
 
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pyqa.server.failures import Failure
 from pyqa.server.metrics import Metrics
 
 log = logging.getLogger("pyqa")
@@ -53,9 +53,8 @@ class Guard:
         try:
             if refused := self._check_head(scope) or await self._pass_on(scope, receive, noting):
                 await refused(scope, receive, noting)
-        except Exception as error:  # Its message could quote a user's text.
-            places = "".join(traceback.format_tb(error.__traceback__)[-1:]).strip()
-            log.error("A request failed with %s: %s", type(error).__name__, places)
+        except Exception as error:
+            log.error("A request failed with %s", Failure.of(error))
             if not status:
                 await refusal(500, "the server failed")(scope, receive, noting)
         route = scope["path"] if scope["path"] in self._routes else "other"

@@ -1,5 +1,6 @@
 """The bodies of requests and responses."""
 
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -9,6 +10,7 @@ from pyqa.inference.answer import Answer
 
 Text = Annotated[str, AfterValidator(whole_characters)]
 TopK = Annotated[int, Field(ge=1, le=100)]
+Pairs = Sequence[tuple[str, str | list[str]]]
 _USUAL_WINDOW = 384
 
 
@@ -19,6 +21,9 @@ class _Request(BaseModel):
 class Pair(_Request):
     question: Text = Field(examples=["Who won?"])
     context: Text = Field(examples=["Bo lost, and Ada won."])
+
+    def pairs(self) -> Pairs:
+        return [(self.question, self.context)]
 
 
 class Parameters(_Request):
@@ -45,6 +50,9 @@ class PipelineRequest(BaseModel):
     inputs: Pair
     parameters: Parameters | None = None
 
+    def pairs(self) -> Pairs:
+        return self.inputs.pairs()
+
 
 class PipelineAnswer(BaseModel):
     answer: str
@@ -63,6 +71,12 @@ class BatchRequest(_Request):
     top_k: TopK = 1
     always_answer: bool = False
     min_score: float = Field(default=0, ge=0, le=1)
+
+    def pairs(self) -> Pairs:
+        return [(each.question, each.context) for each in self.questions]
+
+
+Request = PipelineRequest | BatchRequest | Pair
 
 
 class BatchResponse(BaseModel):

@@ -1,0 +1,85 @@
+"""Answering a batch of requests, in a worker's process."""
+
+import json
+from collections import defaultdict
+from itertools import islice
+from typing import Any
+
+from pyqa.errors import PyqaError, QuestionError
+from pyqa.inference.inspection import inspect
+from pyqa.inference.pipeline import limits_from, result_of
+from pyqa.inference.ranking import Ranking
+from pyqa.inference.reader import Reader
+from pyqa.server import schemas
+from pyqa.server.failures import Failure, Outcome
+
+_CANDIDATES, _HEAT_MAP_ROWS = 5, 40
+
+
+def answer(reader: Reader, requests: list[schemas.Request]) -> list[Outcome]:
+    """One bad request does not spoil the others."""
+    groups = defaultdict(list)
+    for number, request in enumerate(requests):
+        groups[limits_from(_options(request))].append(number)
+    outcomes: list[Outcome] = [b""] * len(requests)
+    try:
+        for limits, numbers in groups.items():
+            pairs = (pair for at in numbers for pair in requests[at].pairs())
+            rankings = Reader(reader.scorer, limits).rank(pairs)
+            for at in numbers:
+                found = list(islice(rankings, len(requests[at].pairs())))
+                outcomes[at] = _body(reader, requests[at], found).encode()
+    except Exception as error:
+        if len(requests) > 1:
+            return [answer(reader, [request])[0] for request in requests]
+        return [_explained(error, requests[0])]
+    return outcomes
+
+
+def _options(request: schemas.Request) -> dict[str, Any]:
+    if isinstance(request, schemas.PipelineRequest) and request.parameters:
+        return request.parameters.model_dump(exclude_none=True)
+    return {}
+
+
+def _body(reader: Reader, request: schemas.Request, found: list[Ranking]) -> str:
+    match request:
+        case schemas.PipelineRequest():
+            return json.dumps(result_of(found[0], _options(request)))
+        case schemas.BatchRequest(top_k=top_k, always_answer=always, min_score=least):
+            answers = [ranking.verdict(top_k, always, least) for ranking in found]
+            return schemas.BatchResponse(answers=answers).model_dump_json()
+        case schemas.Pair():
+            return _explanation(reader, request, found[0]).model_dump_json()
+
+
+def _explained(error: Exception, request: schemas.Request) -> Exception:
+    if isinstance(error, QuestionError):
+        is_batch = isinstance(request, schemas.BatchRequest)
+        return PyqaError(f"questions.{error.index}: " * is_batch + error.cause)
+    return error if isinstance(error, PyqaError) else Failure.of(error)
+
+
+def _explanation(reader: Reader, pair: schemas.Pair, ranking: Ranking) -> schemas.Explanation:
+    candidates = ranking.answers(_CANDIDATES)
+    seen = inspect(reader, pair.question, pair.context, candidates[0].start) if candidates else None
+    heat_maps = (
+        [
+            schemas.HeatMap(
+                model=model,
+                question=seen.rows_of(weights)[:_HEAT_MAP_ROWS],
+                passage=seen.passage,
+                starts=seen.starts.tolist(),
+                weights=weights[:_HEAT_MAP_ROWS].astype(float).round(3).tolist(),
+            )
+            for model, weights in seen.attention
+        ]
+        if seen
+        else []
+    )
+    return schemas.Explanation(
+        has_answer=ranking.has_answer(),
+        no_answer_score=ranking.no_answer_score(),
+        candidates=candidates,
+        attention=heat_maps,
+    )
