@@ -26,7 +26,7 @@ ONE_EPOCH = {
     "attentive-1": "--arch attentive",
     "attentive-positional": "--arch attentive --positional-head",
     "coattention-1": "--arch coattention",
-    "coattention-separate": "--arch coattention --encoders separate",
+    "attentive-shared": "--arch attentive --encoders shared",
     "coattention-no-attention": "--arch coattention --no-attention",
     "coattention-no-sentinels": "--arch coattention --no-sentinels",
     "bidaf-1": "--arch bidaf",

@@ -36,6 +36,25 @@ def python(*arguments):
     return lambda: subprocess.run(command, check=True, capture_output=True)
 
 
+def post(port, requests):
+    results, body = uvloop.run(load.send(port, requests))
+    assert all(succeeded for _, succeeded in results), body
+
+
+def on_one_text(examples, work, port, reader):
+    """One question on all the examples' passages."""
+    question, documents = examples[0].question, list(dict.fromkeys(e.context for e in examples))
+    (file := work / "text.txt").write_text(text := "\n\n".join(documents))
+    calls = {
+        "answer on documents, top 5": lambda: reader.answer(question, documents, top_k=5),
+        "ask": python("-m", "pyqa", "ask", question, file),
+        "POST /explain": lambda: post(
+            port, [load.request("/explain", {"question": question, "context": text})]
+        ),
+    }
+    return {name: seconds(call) for name, call in calls.items()} | {"documents": len(documents)}
+
+
 def at_size(examples, work, port):
     rows = [
         {"id": e.id, "question": e.question, "context": e.context, "answer": e.labels[0].text}
@@ -53,7 +72,7 @@ def at_size(examples, work, port):
     in_process = {
         "answer_many": lambda: qa.reader.answer_many([(e.question, e.context) for e in examples]),
         "pipeline": lambda: qa(pairs),
-        "POST /answers": lambda: uvloop.run(load.send(port, batches)),
+        "POST /answers": lambda: post(port, batches),
     }
     commands = {
         "predict": python("-m", "pyqa", "predict", file, "--out", out),
@@ -65,7 +84,8 @@ def at_size(examples, work, port):
     figures = {
         name: seconds(call, 21 if len(rows) == 1 else 1) for name, call in in_process.items()
     }
-    return figures | {name: seconds(call) for name, call in commands.items()}
+    figures |= {name: seconds(call) for name, call in commands.items()}
+    return figures | on_one_text(examples[: len(examples) // 5 + 1], work, port, qa.reader)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,9 @@ def server():
     command = [sys.executable, "-m", "pyqa", "serve", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield int(process.stderr.readline().rpartition(":")[2])
+            line = process.stderr.readline()
+            assert line.startswith("Serving"), line
+            yield int(line.rpartition(":")[2])
         finally:
             process.terminate()
 
@@ -79,6 +81,7 @@ async def beside_a_huge_document(port, requests, text):
     small, _ = await send(
         port, iter(lambda: None if huge.done() else random.choice(requests), None)
     )
+    assert all(succeeded for _, succeeded in (*small, *huge.result()[0]))
     return {
         "huge_seconds": round(huge.result()[0][0][0], 1),
         "median_and_worst_ms": np.percentile([1000 * x for x, _ in small], [50, 100])

@@ -15,12 +15,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import pyqa
-from pyqa.data.examples import hold_out
 from pyqa.data.reading import read_dataset
 from pyqa.evaluation.calibration import calibration_bins, calibration_error, is_right
 from pyqa.evaluation.metrics import score, score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.training.config import TrainConfig
+from pyqa.training.hold_out import hold_out
 from pyqa.training.loop import train
 
 LONG_TEXT_STEP = 25  # Whole articles take a transformer about a second each.

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.examples import Example, hold_out
+from pyqa.data.examples import Example
 from pyqa.errors import PyqaError
+from pyqa.training.hold_out import hold_out
 
 
 def make_examples(articles, passages, questions):

@@ -8,14 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from pyqa.data import reading
-from pyqa.evaluation import predictions
+from pyqa.data import chunks, reading
 
 
 def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):
     reader = SimpleNamespace(answer_many=lambda pairs, **_: [[]] * len(pairs))
     monkeypatch.setattr("pyqa.load", lambda *_, **__: reader)
-    monkeypatch.setattr(predictions, "_BLOCK_CHARACTERS", 20_000)
+    monkeypatch.setattr(chunks, "_CHUNK_CHARACTERS", 20_000)
     monkeypatch.setattr(reading, "_IDS_IN_MEMORY", 100)
 
     def peak(count):

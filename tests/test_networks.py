@@ -10,6 +10,7 @@ from pyqa.data.word_table import table_from_vectors
 from pyqa.models import sampled_gradient
 from pyqa.models.dcn import HighwayMaxout
 from pyqa.models.folder import load_model, save_model
+from pyqa.models.impatient import CARRY_GAIN, JOIN_GAIN
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.objective import span_loss
@@ -140,8 +141,8 @@ def test_impatient(make):
     net, (p, q), r = model.network, encoded(model), torch.zeros(24)
     for word in q:
         hidden = affine(net.from_passage, p) + net.from_memory(r) + affine(net.from_word, word)
-        r = p.T @ (hidden.tanh() @ net.score[0]).softmax(0) + net.carry(r).tanh()
-    query = net.join(torch.cat([r, q[-1, :12], q[0, 12:]])).tanh()
+        r = p.T @ (hidden.tanh() @ net.score[0]).softmax(0) + (CARRY_GAIN * net.carry(r)).tanh()
+    query = (JOIN_GAIN * net.join(torch.cat([r, q[-1, :12], q[0, 12:]]))).tanh()
     assert_gives(model, *(p @ w @ query for w in net.bilinear.weight.split(24)[:2]))
 
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pyqa
+from pyqa.data import chunks
 from pyqa.data.vocabulary import WordVocabulary
 from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference import model_scorer
-from pyqa.inference import reader as reader_module
 from pyqa.inference.hardware import choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
@@ -195,7 +195,7 @@ def test_abstains_unless_told_to_answer_and_obeys_min_score(digit_reader):
     ],
 )
 def test_a_bad_pair_is_named_by_position(digit_reader, pair, cause, monkeypatch):
-    monkeypatch.setattr(reader_module, "_CHUNK_CHARACTERS", 150)
+    monkeypatch.setattr(chunks, "_CHUNK_CHARACTERS", 150)
     with pytest.raises(QuestionError, match=f"question 3: .*{cause}"):
         digit_reader.answer_many([("When?", "1843")] * 3 + [pair])
 

@@ -2,9 +2,12 @@ import asyncio
 import dataclasses
 import os
 import re
+import shutil
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from huggingface_hub import InferenceClient, constants
@@ -13,17 +16,17 @@ from serving import serving
 import pyqa
 from pyqa.errors import PyqaError
 from pyqa.server import lanes, listening
-from pyqa.server.failures import Failure
 from pyqa.server.metrics import Metrics
 from pyqa.server.schemas import Pair
-from pyqa.server.workers import Plan, Worker
 
 PAIR = {"question": "Who won the race?", "context": "🎉 Bo lost, and Ada won the race."}
 LONG = PAIR | {"context": "It rained all day. " * 60_000 + PAIR["context"]}
 
 
 def wait_for_a_long_batch(server, **headers):
+    deadline = time.monotonic() + 60
     while 'batch_requests_count{lane="long"} 0' in server.call("/metrics", **headers)[1]:
+        assert time.monotonic() < deadline
         time.sleep(0.01)
 
 
@@ -84,14 +87,23 @@ def test_the_batch_route_answers_as_a_reader_does(server):
     ("path", "body", "status", "cause"),
     [
         ("/", b"{", 400, "not valid JSON"),
-        ("/", b"[" * 100_000, 400, "parsing the body"),
-        ("/", b"\xff", 400, "parsing the body"),
+        ("/", b"[" * 100_000, 400, "nested too deeply"),
+        ("/", b"\xff", 400, "not UTF-8"),
         ("/", {"inputs": {"question": "Who?"}}, 422, "inputs.context: Field required"),
         ("/", {"inputs": PAIR, "parameters": {"top_k": 0}}, 422, "parameters.top_k"),
         ("/", {"inputs": PAIR, "parameters": {"doc_stride": 399}}, 422, "doc_stride"),
         ("/", {"inputs": PAIR | {"question": "why " * 1001}}, 422, "the limit is 1,000"),
         ("/answers", {"questions": [PAIR, PAIR | {"question": ""}]}, 422, "questions.1: .*empty"),
         ("/explain", PAIR | {"context": "Ada \ud800"}, 422, "context"),
+        ("/", {"inputs": [PAIR]}, 422, "to /answers"),
+        ("/", {"inputs": PAIR, "paramters": {}}, 422, "paramters"),
+        ("/answers", {"questions": [PAIR | {"context": ["a", 1]}]}, 422, "questions.0.context.1: "),
+        (
+            "/answers",
+            {"questions": [{"question": "?" * 999, "context": ["a"] * 9999}] * 3},
+            422,
+            "too much",
+        ),
         ("/absent", None, 404, "Not Found"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -112,6 +124,7 @@ def test_an_oversized_body_is_refused_before_it_ends(server, header):
 
 def test_without_a_token_it_is_for_this_machine_alone(server):
     assert server.call("/health", Host="other.example")[0] == 403
+    assert server.call("/", {"inputs": PAIR}, Origin="https://other.example")[0] == 403
     with pytest.raises(PyqaError, match="needs a bearer token"):
         listening.listen("0.0.0.0", 0, None)
     with pytest.raises(PyqaError, match=r"cannot listen.*in use"):
@@ -136,30 +149,50 @@ def test_a_token_a_huge_document_and_a_shutdown():
         assert server.process.stderr.read() == ""
 
 
-def test_a_full_lane_refuses_and_then_recovers(monkeypatch):
-    monkeypatch.setattr(lanes, "_MOST_SHORT_REQUESTS", 2)
+def test_a_full_lane_refuses_and_drops_what_no_one_waits_for(monkeypatch):
+    monkeypatch.setattr(lanes, "_MOST_REQUESTS", 2)
+    monkeypatch.setattr(lanes, "_SECONDS_OF_PATIENCE", -1)
 
     class Worker:
         async def answer(self, requests):
             return [b"done"] * len(requests)
 
     async def crowd():
-        both, request = lanes.Lanes([Worker(), Worker()], Metrics([])), Pair(**PAIR)
-        found = await asyncio.gather(
-            *(both.answer(request) for _ in range(3)), return_exceptions=True
-        )
-        return [*found, await both.answer(request)]
+        both = lanes.Lanes([Worker(), Worker()], 1 << 20, Metrics([]))
 
-    assert list(map(type, asyncio.run(crowd()))) == [bytes, bytes, lanes.OverloadError, bytes]
+        def ask(has_left=False):
+            return both.answer(Pair(**PAIR), lambda: asyncio.sleep(0, has_left))
+
+        found = await asyncio.gather(ask(), ask(has_left=True), ask(), return_exceptions=True)
+        return [*found, await ask()]
+
+    assert list(map(type, asyncio.run(crowd()))) == [bytes, *[lanes.OverloadError] * 2, bytes]
 
 
-def test_a_worker_that_dies_starts_again():
-    worker = Worker(Plan(None, "cpu", 1))
-    worker.model_name()
-    os.kill(worker.pid(), signal.SIGKILL)
-    outcomes = [asyncio.run(worker.answer([Pair(**PAIR)]))[0] for _ in range(2)]
-    worker.stop()
-    assert list(map(type, outcomes)) == [Failure, bytes]
+def test_a_dead_worker_starts_again_or_says_why_it_cannot(small_model, tmp_path):
+    folder = shutil.copytree(small_model, tmp_path / "model")
+    with serving("--workers", "1", "--model", folder) as server:
+        pid = server.process.pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text():
+                os.kill(int(child), signal.SIGKILL)
+        folder.rename(tmp_path / "away")
+        for _ in range(2):  # The first may come before the death is noticed.
+            status, body = server.call("/", {"inputs": PAIR})
+        assert (status, list(body), server.call("/health")[0]) == (500, ["error"], 503)
+        (tmp_path / "away").rename(folder)
+        assert server.call("/", {"inputs": PAIR})[0] == server.call("/health")[0] == 200
+        server.process.terminate()
+        log = server.process.stderr.read()
+    assert "no such model folder" in log and "Ada" not in log
+
+
+def test_an_endless_header_is_refused(server):
+    with (
+        socket.create_connection(("127.0.0.1", server.port), 30) as client,
+        pytest.raises(ConnectionError),
+    ):
+        client.sendall(b"GET / HTTP/1.1\r\nLong: " + b"a" * (50 << 20))
 
 
 def test_a_model_that_does_not_load_is_named(run):

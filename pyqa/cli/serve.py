@@ -23,9 +23,9 @@ def serve(
 ) -> None:
     """Answer over HTTP, and show a page to try it on."""
     with needing_extra("serve", "pyqa serve"):
-        from pyqa.server import listening
+        from pyqa.server import listening, running
         from pyqa.server.workers import Plan
 
     token = os.environ.get(listening.TOKEN_VARIABLE, "").strip() or None
     with listening.listen(host, port, token) as listener:
-        listening.serve(Plan(model or None, device, workers), listener, token, max_body_mb << 20)
+        running.serve(Plan(model or None, device, workers), listener, token, max_body_mb << 20)

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Any
 
-from pyqa.data.files import line_of, not_utf8
+from pyqa.data.files import line_of, not_utf8, read_bytes
 from pyqa.errors import PyqaError
 
 _ID = re.compile(r'"q?id"\s*:\s*("[^"]{1,100}"|\d{1,30})')
@@ -20,6 +20,10 @@ JSON_KINDS = {
     bool: "true or false",
     NoneType: "null",
 }
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_bytes(path), path)
 
 
 def parse_json(data: bytes, path: Path, first_line: int = 1) -> Any:

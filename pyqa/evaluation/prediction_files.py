@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.files import filled_lines, open_bytes, read_bytes
-from pyqa.data.json_values import JSON_KINDS, field, parse_json
+from pyqa.data.files import filled_lines, open_bytes
+from pyqa.data.json_values import JSON_KINDS, field, parse_json, read_json
 from pyqa.errors import PyqaError
 from pyqa.inference.answer import Answer
 
@@ -30,7 +30,7 @@ def read_predictions(path: Path) -> dict[str, str]:
     if _is_json_lines(path):
         with open_bytes(path) as file:
             return _parse_rows(filled_lines(file), path)
-    predictions = parse_json(read_bytes(path), path)
+    predictions = read_json(path)
     expected = 'predictions look like {"id": "answer text", ...}'
     if type(predictions) is not dict:
         raise PyqaError(f"{path}: found {JSON_KINDS[type(predictions)]}, but {expected}")

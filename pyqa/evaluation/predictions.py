@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from pyqa.data.chunks import chunked
 from pyqa.data.examples import Dataset, Example, fingerprint, naming_questions
 from pyqa.errors import PyqaError
 from pyqa.evaluation.metrics import score
@@ -16,7 +17,6 @@ if TYPE_CHECKING:  # Scoring a file of predictions must not wait for torch.
     from pyqa.inference.reader import Reader
 
 _SECONDS_PER_LINE = 5
-_BLOCK_CHARACTERS = 3_900_000  # for each process; just under what a reader takes at once
 
 
 def predictions(
@@ -29,7 +29,7 @@ def predictions(
 ) -> Iterator[tuple[str, Answer | None]]:
     """Each example's id and best answer, in order, in every process."""
     done, last_line = 0, time.monotonic()
-    for block in _blocks(examples, _BLOCK_CHARACTERS * world.size):
+    for block in chunked(examples, lambda e: (e.question, [e.context]), world.size):
         mine = block[world.share(len(block))]
         with naming_questions(mine, source):
             found = reader.answer_many(
@@ -68,14 +68,3 @@ def score_reader(
 def answer_texts(answers: Mapping[str, Answer | None]) -> dict[str, str]:
     """The official form, which the metrics take: no answer is the empty string."""
     return {id_: answer.text if answer else "" for id_, answer in answers.items()}
-
-
-def _blocks(examples: Iterable[Example], characters: int) -> Iterator[list[Example]]:
-    block, size = [], 0
-    for example in examples:
-        block.append(example)
-        if (size := size + len(example.question) + len(example.context) + 100) >= characters:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block

@@ -16,6 +16,8 @@ from pyqa.inference.search import SPANS_PER_WINDOW, Search
 
 # Batches round scores differently, and that must not choose between equally good places.
 _CLEARLY_BETTER = 1.0001
+# In a row of dots, every span has one wording. A usual window has fewer spans than this.
+_FEWEST_TO_TRY = 10_000
 _SIGN = regex.compile(r"(?<![^\s(\[=:]).\p{Currency_Symbol}?\d")
 _ARTICLES = {"a", "an", "the", "A", "An", "The"}
 
@@ -98,7 +100,7 @@ class Ranking(NamedTuple):
             count *= 4
             starts, ends, log_odds = self.search.more(reading, count)
             scores = np.exp(log_odds.astype(float) - self.log_normaliser)
-            exhausted = len(scores) < count
+            exhausted = len(scores) < count or count > max(_FEWEST_TO_TRY, 64 * top_k)
             for start, end, score in zip(
                 starts.tolist(), ends.tolist(), scores.tolist(), strict=True
             ):

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from pyqa.data.chunks import chunked
 from pyqa.data.corpus import Corpus, Spans
 from pyqa.data.limits import check_document
 from pyqa.errors import PyqaError, QuestionError
@@ -15,8 +16,6 @@ from pyqa.inference.search import Search
 
 Context = str | Sequence[str]
 _Query = tuple[str, Sequence[str]]
-
-_CHUNK_CHARACTERS = 4_000_000  # Bounds memory, and still finds batches of similar length.
 
 
 class Reader:
@@ -57,7 +56,7 @@ class Reader:
     def rank(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[Ranking]:
         """Everything that was found for each pair, in order."""
         done = 0
-        for queries in _chunks(pairs):
+        for queries in chunked(_checked(pairs), lambda query: query):
             try:
                 yield from self._rank(queries)
             except QuestionError as error:
@@ -85,9 +84,7 @@ class Reader:
         return rankings(search, question_of, document_of, [texts for _, texts in queries])
 
 
-def _chunks(pairs: Iterable[tuple[str, Context]]) -> Iterator[list[_Query]]:
-    chunk: list[_Query] = []
-    characters = 0
+def _checked(pairs: Iterable[tuple[str, Context]]) -> Iterator[_Query]:
     for index, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise QuestionError(index, "expected a pair of a question and its context")
@@ -102,10 +99,4 @@ def _chunks(pairs: Iterable[tuple[str, Context]]) -> Iterator[list[_Query]]:
                 check_document(document)
         except PyqaError as error:
             raise QuestionError(index, str(error)) from None
-        chunk.append((question, documents))
-        characters += len(question) + sum(map(len, documents)) + 100 * len(documents)
-        if characters >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, characters = [], 0
-    if chunk:
-        yield chunk
+        yield question, documents

@@ -6,9 +6,8 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
-from pyqa.data.files import read_bytes
 from pyqa.data.hub import model_file
-from pyqa.data.json_values import field, parse_json
+from pyqa.data.json_values import field, read_json
 from pyqa.data.vocabulary import PieceVocabulary, Vocabulary
 from pyqa.errors import PyqaError
 from pyqa.models.config import EncoderConfig
@@ -28,7 +27,7 @@ _LAYER_PARTS = {
 
 def describe_bert(source: str, layers: int, vocabulary: Vocabulary) -> EncoderConfig:
     path, weights = model_file(source, "config.json"), model_file(source, _WEIGHTS)
-    fields = parse_json(read_bytes(path), path)
+    fields = read_json(path)
     assert isinstance(vocabulary, PieceVocabulary)
     try:
         if field(fields, "model_type", str) != "bert" or len(vocabulary.frame()) != 2:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from pyqa.data.files import decode, read_bytes
-from pyqa.data.json_values import parse_json
+from pyqa.data.json_values import read_json
 from pyqa.data.vocabulary import VOCABULARIES
 from pyqa.data.word_table import in_int8
 from pyqa.errors import PyqaError
@@ -86,7 +86,7 @@ def _from_source(config: ModelConfig) -> dict[str, Tensor]:
 
 
 def _read_config(path: Path) -> ModelConfig:
-    fields = parse_json(read_bytes(path), path)
+    fields = read_json(path)
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if not isinstance(version, int):
         raise PyqaError(f"{path}: not a pyqa model's configuration, as it has no format_version")

@@ -11,6 +11,9 @@ from pyqa.models.layers import Logits, point_at, pointers, take_rows
 from pyqa_kernels import Linear, attention, coattention_softmax
 from pyqa_kernels.masking import length_mask
 
+# Muon grows a matrix's gain to about 2, at which the memory is chaotic and the query saturates.
+CARRY_GAIN, JOIN_GAIN = 0.25, 0.5
+
 
 class Impatient(Attentive):
     def __init__(self, config: ModelConfig) -> None:
@@ -21,6 +24,8 @@ class Impatient(Attentive):
         self.score = pointers(1, k)
         self.carry = nn.Linear(2 * d, 2 * d, bias=False)
         self.join = nn.Linear(4 * d, 2 * d)
+        with torch.no_grad():  # It starts as the attentive reader.
+            self.join.weight.copy_(torch.eye(4 * d)[2 * d :] / JOIN_GAIN)
 
     def forward(self, batch: Batch, words: Tensor) -> Logits:
         p, q = map(self.dropout, self.encode(batch, *self.texts(batch, words)))
@@ -38,7 +43,7 @@ class Impatient(Attentive):
         )
         query = self.join(torch.cat([r[back], final_states(q, batch.question_lengths)], dim=1))
         logits = self.point_with(
-            query.tanh(), take_rows(p, batch.passage_of), batch.context_lengths
+            (JOIN_GAIN * query).tanh(), take_rows(p, batch.passage_of), batch.context_lengths
         )
         lengths = batch.context_lengths, batch.question_lengths
         return logits._replace(
@@ -57,6 +62,6 @@ class Impatient(Attentive):
             hidden = (keys + (self.from_memory(r) + word[:rows])[:, None]).tanh_()  # [rows, n, k]
             score = point_at(self.score, hidden, n)
             read = attention(score.new_ones(rows, 1, 1), score.mT, p, torch.ones_like(n), n)
-            r = read[:, 0] + self.carry(r).tanh()  # P^T softmax(score) + tanh(W r)
+            r = read[:, 0] + (CARRY_GAIN * self.carry(r)).tanh()  # P^T softmax(score) + tanh(W r)
             scores.append(score[:, 0])
         return torch.cat([r, *reversed(finished)]), scores

@@ -7,8 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.files import read_bytes
-from pyqa.data.json_values import parse_json
+from pyqa.data.json_values import read_json
 from pyqa.errors import PyqaError
 
 ModelName = str | PathLike[str] | None
@@ -56,7 +55,7 @@ def local_folder(model: ModelName) -> Path | None:
 def own_folder(model: ModelName) -> Path | None:
     """None for a Hugging Face checkpoint, whether on the hub or in a folder."""
     if folder := local_folder(model):
-        fields = parse_json(read_bytes(folder / "config.json"), folder / "config.json")
+        fields = read_json(folder / "config.json")
         if not isinstance(fields, dict) or "model_type" not in fields:
             return folder
     return None

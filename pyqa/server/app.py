@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.responses import Response
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from pyqa.errors import PyqaError
 from pyqa.server import schemas
-from pyqa.server.failures import OverloadError
-from pyqa.server.guard import Guard, overloaded, refusal
+from pyqa.server.guard import Guard
 from pyqa.server.lanes import Lanes
 from pyqa.server.metrics import Metrics
+from pyqa.server.refusals import EXPECTED_ERRORS, refuse
 from pyqa.server.workers import Worker
 
 _ASSETS = {
@@ -30,30 +28,35 @@ _ERRORS: dict[int | str, dict[str, Any]] = {kind: {"model": schemas.Error} for k
 
 def make_app(workers: Sequence[Worker], token: str | None, most_bytes: int) -> ASGIApp:
     metrics = Metrics(workers)
-    app, lanes = FastAPI(title="pyqa", redoc_url=None), Lanes(workers, metrics)
+    app, lanes = FastAPI(title="pyqa", redoc_url=None), Lanes(workers, most_bytes, metrics)
+    # The guard checks the token. This only puts it in the schema.
+    security = [Depends(HTTPBearer(auto_error=False))] if token else []
+    shared: dict[str, Any] = {"responses": _ERRORS, "dependencies": security}
 
-    async def respond(request: schemas.Request) -> Response:
-        return Response(await lanes.answer(request), media_type="application/json")
+    async def respond(request: schemas.Request, client: Request) -> Response:
+        return Response(
+            await lanes.answer(request, client.is_disconnected), media_type="application/json"
+        )
 
-    @app.post(
-        "/", response_model=schemas.PipelineAnswer | list[schemas.PipelineAnswer], responses=_ERRORS
-    )
-    async def question_answering(request: schemas.PipelineRequest) -> Response:
+    @app.post("/", response_model=schemas.PipelineAnswer | list[schemas.PipelineAnswer], **shared)
+    async def question_answering(request: schemas.PipelineRequest, client: Request) -> Response:
         """Hugging Face's protocol: one answer as an object, or several as a list."""
-        return await respond(request)
+        return await respond(request, client)
 
-    @app.post("/answers", response_model=schemas.BatchResponse, responses=_ERRORS)
-    async def answers(request: schemas.BatchRequest) -> Response:
+    @app.post("/answers", response_model=schemas.BatchResponse, **shared)
+    async def answers(request: schemas.BatchRequest, client: Request) -> Response:
         """Many questions, each on a text or a list of documents. No answer is an empty list."""
-        return await respond(request)
+        return await respond(request, client)
 
-    @app.post("/explain", response_model=schemas.Explanation, responses=_ERRORS)
-    async def explain(request: schemas.Pair) -> Response:
+    @app.post("/explain", response_model=schemas.Explanation, **shared)
+    async def explain(request: schemas.Pair, client: Request) -> Response:
         """The best candidates, and the attention in the window of the first."""
-        return await respond(request)
+        return await respond(request, client)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
+        if any(worker.is_broken() for worker in workers):
+            raise HTTPException(503, "a worker died, and could not load the model again")
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
@@ -67,24 +70,8 @@ def make_app(workers: Sequence[Worker], token: str | None, most_bytes: int) -> A
 
     for path in _ASSETS:
         app.add_route(path, asset, include_in_schema=False)
-    for kind in (PyqaError, RequestValidationError, HTTPException, OverloadError):
-        app.add_exception_handler(kind, _refuse)
+    for kind in (*EXPECTED_ERRORS, Exception):
+        app.add_exception_handler(kind, refuse)
     return Guard(
         app, token, most_bytes, {getattr(route, "path", "") for route in app.routes}, metrics
     )
-
-
-async def _refuse(_: Request, error: Exception) -> Response:
-    if isinstance(error, OverloadError):
-        return overloaded()
-    if isinstance(error, HTTPException):
-        response = refusal(error.status_code, error.detail)
-        response.headers.update(error.headers or {})
-        return response
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        if first["type"] == "json_invalid":
-            return refusal(400, f"the body is not valid JSON at character {first['loc'][-1]}")
-        place = ".".join(map(str, first["loc"][1:])) or "the body"
-        return refusal(422, f"{place[:200]}: {first['msg'].removeprefix('Value error, ')}")
-    return refusal(422, str(error))

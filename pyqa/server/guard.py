@@ -2,31 +2,19 @@
 
 import asyncio
 import hmac
-import logging
 import re
 import time
 from collections.abc import Collection
 
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pyqa.server.failures import Failure
 from pyqa.server.metrics import Metrics
-
-log = logging.getLogger("pyqa")
+from pyqa.server.refusals import overloaded, refusal
 
 _LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
-_SMALL_BODY_BYTES, _LARGE_BODIES = 1 << 16, 20
+_SMALL_BODY_BYTES, _FULL_BODIES = 1 << 16, 8
 _SECONDS_FOR_A_BODY = 60
-
-
-def refusal(status: int, cause: str) -> Response:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
-    return JSONResponse({"error": cause.encode(errors="replace").decode()}, status, headers)
-
-
-def overloaded() -> Response:
-    return refusal(503, "the server is overloaded; try again soon")
 
 
 class Guard:
@@ -40,7 +28,7 @@ class Guard:
     ) -> None:
         self._app, self._most_bytes, self._routes, self._metrics = app, most_bytes, routes, metrics
         self._token = token and token.encode()
-        self._large_bodies = 0
+        self._large_bytes = 0  # of all the large bodies in hand
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = time.perf_counter(), 0
@@ -53,10 +41,10 @@ class Guard:
         try:
             if refused := self._check_head(scope) or await self._pass_on(scope, receive, noting):
                 await refused(scope, receive, noting)
-        except Exception as error:
-            log.error("A request failed with %s", Failure.of(error))
-            if not status:
-                await refusal(500, "the server failed")(scope, receive, noting)
+        except asyncio.CancelledError:  # after a second Ctrl-C
+            return
+        except Exception:  # Its handler has logged it, without the text that it may quote.
+            status = 500
         route = scope["path"] if scope["path"] in self._routes else "other"
         self._metrics.requests.labels(route, status).inc()
         self._metrics.seconds.labels(route).observe(time.perf_counter() - started)
@@ -67,6 +55,10 @@ class Guard:
             # Another site's page could otherwise reach this one by pointing its own name here.
             if not _LOOPBACK_HOST.fullmatch(headers.get(b"host", b"localhost")):
                 return refusal(403, "without a token, this server answers only as localhost")
+            if not _LOOPBACK_HOST.fullmatch(
+                headers.get(b"origin", b"localhost").rpartition(b"//")[2]
+            ):
+                return refusal(403, "without a token, this server answers no other site's page")
         elif scope["method"] not in ("GET", "HEAD") or scope["path"].startswith("/metrics"):
             scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self._token):
@@ -76,7 +68,7 @@ class Guard:
         )
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> Response | None:
-        body, is_large = bytearray(), False
+        body, counted = bytearray(), 0
         message: Message = {"more_body": True}
         try:
             try:
@@ -85,12 +77,15 @@ class Guard:
                         body += (message := await receive()).get("body", b"")
                         if len(body) > self._most_bytes:
                             return self._too_large()
-                        if len(body) > _SMALL_BODY_BYTES and not is_large:
-                            is_large, self._large_bodies = True, self._large_bodies + 1
-                            if self._large_bodies > _LARGE_BODIES:
+                        if len(body) > _SMALL_BODY_BYTES:
+                            self._large_bytes += len(body) - counted
+                            counted = len(body)
+                            if self._large_bytes > _FULL_BODIES * self._most_bytes:
                                 return overloaded()
             except TimeoutError:
                 return refusal(408, f"the body took over {_SECONDS_FOR_A_BODY} seconds to arrive")
+            if message["type"] == "http.disconnect":
+                return refusal(499, "the client left")
             whole = [{**message, "body": bytes(body)}]
 
             async def replay() -> Message:
@@ -102,7 +97,7 @@ class Guard:
             await self._app(scope, replay, send)
             return None
         finally:
-            self._large_bodies -= is_large
+            self._large_bytes -= counted
 
     def _too_large(self) -> Response:
         return refusal(413, f"the body is larger than the limit of {self._most_bytes:,} bytes")

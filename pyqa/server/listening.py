@@ -1,20 +1,14 @@
-"""The socket, and the server on it."""
+"""The socket, and what a connection may do before it has made a request."""
 
 import ipaddress
-import logging
 import socket
-from contextlib import ExitStack
 
-import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from pyqa.errors import PyqaError
-from pyqa.server.app import make_app
-from pyqa.server.workers import Plan, Worker
-
-log = logging.getLogger("pyqa")
 
 TOKEN_VARIABLE = "PYQA_TOKEN"
-_LONG_WORK_NICENESS = 5
+_MOST_HEAD_BYTES, _SECONDS_UNREAD = 1 << 16, 30
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
@@ -22,29 +16,32 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not token and not ipaddress.ip_address(address[0]).is_loopback:
             raise PyqaError(f"listening on {host} needs a bearer token; set {TOKEN_VARIABLE}")
-        return socket.create_server(address, family=family, backlog=2048)
+        listener = socket.create_server(address, family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise PyqaError(f"cannot listen on {host} port {port}: {cause}") from None
 
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # A client that never reads would hold up a shutdown.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * _SECONDS_UNREAD)
+    return listener
 
-def serve(plan: Plan, listener: socket.socket, token: str | None, most_bytes: int) -> None:
-    """Until a signal comes, and the requests that were accepted by then are answered."""
-    with ExitStack() as stack:
-        plans = [*[plan] * plan.sharers, plan._replace(niceness=_LONG_WORK_NICENESS)]
-        workers = list(map(Worker, plans))
-        for worker in workers:
-            stack.callback(worker.stop)
-        # An access log would hold any text that a client puts in a URL.
-        config = uvicorn.Config(
-            make_app(workers, token, most_bytes),
-            access_log=False,
-            log_level="error",
-            lifespan="off",
-            ws="none",
-            proxy_headers=False,
-        )
-        name, *_ = [worker.model_name() for worker in workers]
-        host, port = listener.getsockname()[:2]
-        log.info("Serving %s at http://%s:%d", name, f"[{host}]" if ":" in host else host, port)
-        uvicorn.Server(config).run([listener])
+
+class BoundedProtocol(HttpToolsProtocol):
+    """httptools would keep a head of any size."""
+
+    _head_bytes: int | None = None  # None between heads
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes | bytearray) -> None:
+        if self._head_bytes is not None:
+            if self._head_bytes > _MOST_HEAD_BYTES:
+                return self.send_400_response("the request's headers are too large")
+            self._head_bytes += len(data)
+        super().data_received(data)

@@ -1,21 +1,30 @@
 """The bodies of requests and responses."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pyqa.data.json_values import whole_characters
 from pyqa.inference.answer import Answer
 
 Text = Annotated[str, AfterValidator(whole_characters)]
 TopK = Annotated[int, Field(ge=1, le=100)]
-Pairs = Sequence[tuple[str, str | list[str]]]
-_USUAL_WINDOW = 384
+Pairs = Sequence[tuple[str, list[str]]]
+USUAL_WINDOW = 384
+_MOST_KEYS, _MOST_ITEMS = 20, 10_000
 
 
 class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_keys(cls, given: Any) -> Any:
+        """An error is built for every unknown key, which could take seconds."""
+        if isinstance(given, dict) and len(given) > _MOST_KEYS:
+            raise ValueError(f"it has {len(given):,} keys")
+        return given
 
 
 class Pair(_Request):
@@ -23,11 +32,11 @@ class Pair(_Request):
     context: Text = Field(examples=["Bo lost, and Ada won."])
 
     def pairs(self) -> Pairs:
-        return [(self.question, self.context)]
+        return [(self.question, [self.context])]
 
 
 class Parameters(_Request):
-    """Those of the pipeline, within bounds that keep a request's cost in line with its size."""
+    """Those of the pipeline."""
 
     top_k: TopK | None = None
     handle_impossible_answer: bool | None = None
@@ -39,16 +48,16 @@ class Parameters(_Request):
 
     @model_validator(mode="after")
     def _windows_advance(self) -> Self:
-        if (self.doc_stride or 0) > (self.max_seq_len or _USUAL_WINDOW) * 2 // 3:
+        if (self.doc_stride or 0) > (self.max_seq_len or USUAL_WINDOW) * 2 // 3:
             raise ValueError("doc_stride may be at most two thirds of max_seq_len")
         return self
 
 
-class PipelineRequest(BaseModel):
-    """Other keys, such as the options of Hugging Face's own service, are ignored."""
-
+class PipelineRequest(_Request):
     inputs: Pair
     parameters: Parameters | None = None
+    options: Any = Field(default=None, description="For Hugging Face's own service; ignored")
+    model: Any = Field(default=None, description="Ignored")
 
     def pairs(self) -> Pairs:
         return self.inputs.pairs()
@@ -63,11 +72,15 @@ class PipelineAnswer(BaseModel):
 
 class Question(_Request):
     question: Text = Field(examples=["Who won?"])
-    context: Text | list[Text] = Field(examples=[["It rained.", "Bo lost, and Ada won."]])
+    context: Annotated[
+        list[Text],
+        Field(max_length=_MOST_ITEMS, fail_fast=True),
+        BeforeValidator(lambda x: x if isinstance(x, list) else [x], str | list[str]),
+    ] = Field(examples=[["It rained.", "Bo lost, and Ada won."]])
 
 
 class BatchRequest(_Request):
-    questions: list[Question]
+    questions: list[Question] = Field(max_length=_MOST_ITEMS, fail_fast=True)
     top_k: TopK = 1
     always_answer: bool = False
     min_score: float = Field(default=0, ge=0, le=1)

@@ -53,18 +53,34 @@ class Worker:
             self._loaded.result()[1] if self._loaded.done() and not self._loaded.exception() else 0
         )
 
+    def is_broken(self) -> bool:
+        return self._loaded.done() and not self.pid()
+
     async def answer(self, requests: list[Request]) -> list[Outcome]:
-        """A worker that has died, as for lack of memory, fails this batch and starts again."""
+        """A worker that dies, as for lack of memory, fails only the batch that it was on."""
         try:
-            if not self.pid():
-                await asyncio.wrap_future(self._loaded)
-            return await asyncio.wrap_future(self._process.submit(_answer, requests))
+            try:
+                running = await self._submit(requests)
+            except (BrokenProcessPool, PyqaError):
+                self.stop()
+                self._start()
+                running = await self._submit(requests)
+            return await asyncio.wrap_future(running)
+        except PyqaError as error:  # from loading, so it holds no request's text
+            return [Failure(str(error)) for _ in requests]
         except Exception as error:
-            self.stop()
-            self._start()
             return [Failure.of(error) for _ in requests]
 
+    async def _submit(self, requests: list[Request]) -> Future[list[Outcome]]:
+        if not self.pid():
+            await asyncio.wrap_future(self._loaded)
+        return self._process.submit(_answer, requests)
+
     def stop(self) -> None:
+        """At once, since no one is waiting for what it may be working on."""
+        for child in multiprocessing.active_children():
+            if child.pid == self.pid():
+                child.kill()
         self._process.shutdown(cancel_futures=True)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyqa.data.download import SAMPLE_PATH, fetch
-from pyqa.data.examples import Example, fingerprint, hold_out
+from pyqa.data.examples import Example, fingerprint
 from pyqa.data.reading import Source, read_dataset
 from pyqa.errors import PyqaError
 from pyqa.models.folder import SETTINGS
@@ -15,6 +15,7 @@ from pyqa.models.names import DEFAULT_MODEL
 from pyqa.processes import World
 from pyqa.training import loop
 from pyqa.training.config import SET_BY_INIT
+from pyqa.training.hold_out import hold_out
 from pyqa.training.run_folder import RunFolder
 from pyqa.training.settings import Settings
 

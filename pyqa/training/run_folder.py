@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from pyqa.data.files import read_bytes
-from pyqa.data.json_values import parse_json
+from pyqa.data.json_values import read_json
 from pyqa.errors import PyqaError
 from pyqa.models.folder import CONFIG, SETTINGS
 from pyqa.output_file import DRAFT_PREFIX, check_empty_folder, write_output
@@ -51,7 +50,7 @@ class RunFolder(NamedTuple):
         """None if there is no such file, or it is the user's own that has the name."""
         if not (path := self.path / SETTINGS).is_file():
             return None
-        settings = parse_json(read_bytes(path), path)
+        settings = read_json(path)
         return settings if isinstance(settings, dict) and settings.keys() >= _ALWAYS_SAVED else None
 
     def open(self) -> Checkpoint | None:

@@ -53,8 +53,8 @@ function candidateRow(points, candidate) {
   return element("li", {}, button);
 }
 
-function heatMap({ model, question, passage, starts, weights }, best, isNamed) {
-  const isInAnswer = (at) => starts[at] >= best.start && starts[at] < best.end;
+function heatMap({ model, question, passage, starts, weights }, best, hasAnswer, isNamed) {
+  const isInAnswer = (at) => hasAnswer && starts[at] >= best.start && starts[at] < best.end;
   const centre = starts.findIndex((start) => start >= best.start);
   const first = Math.max(0, Math.min(centre - HEAT_MAP_WORDS / 2, passage.length - HEAT_MAP_WORDS));
   const shown = [...passage.keys()].slice(first, first + HEAT_MAP_WORDS);
@@ -87,11 +87,15 @@ function show(context, { has_answer, no_answer_score, candidates, attention }) {
     textContent: has_answer ? "Candidates" : "Unlikely candidates",
   });
   if (has_answer) {
-    headline(best.text, `Score ${percent(best.score)}, characters ${best.start} to ${best.end}`, "");
+    headline(best.text, `Score ${percent(best.score)}`, "");
     $("candidates").querySelector("button").click();
   }
-  $("heat-maps").replaceChildren(...attention.map((map) => heatMap(map, best, attention.length > 1)));
+  const maps = attention.map((map) => heatMap(map, best, has_answer, attention.length > 1));
+  $("heat-maps").replaceChildren(...maps);
   $("attention").hidden = !attention.length;
+  for (const map of maps) {
+    map.scrollLeft = (map.querySelector("th:has(mark)")?.offsetLeft ?? 0) - map.clientWidth / 2;
+  }
 }
 
 async function ask() {
@@ -118,12 +122,12 @@ let isStale = false;
 async function refresh() {
   isStale = true;
   if (isBusy) return;
-  isBusy = true;
+  isBusy = $("result").ariaBusy = true;
   while (isStale) {
     isStale = false;
-    await ask().catch(() => clear("The server could not be reached", "", "error"));
+    await ask().catch((error) => clear("The request failed", error.message, "error"));
   }
-  isBusy = false;
+  isBusy = $("result").ariaBusy = false;
 }
 
 async function open(file) {

@@ -1,0 +1,52 @@
+"""Errors as responses."""
+
+import logging
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
+
+from pyqa.errors import PyqaError
+from pyqa.server.failures import Failure, OverloadError
+
+log = logging.getLogger("pyqa")
+
+EXPECTED_ERRORS = PyqaError, RequestValidationError, HTTPException, OverloadError, Failure
+
+
+def refusal(status: int, cause: str) -> Response:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return JSONResponse({"error": cause.encode(errors="replace").decode()}, status, headers)
+
+
+def overloaded() -> Response:
+    return refusal(503, "the server is overloaded; try again soon")
+
+
+async def refuse(_: object, error: Exception) -> Response:
+    match error:
+        case PyqaError():
+            return refusal(422, str(error))
+        case OverloadError():
+            return overloaded()
+        case HTTPException(status_code=400):
+            return refusal(400, "the body is not UTF-8, or is nested too deeply")
+        case HTTPException():
+            response = refusal(error.status_code, error.detail)
+            response.headers.update(error.headers or {})
+            return response
+        case RequestValidationError():
+            return _invalid(error)
+    log.error("A request failed with %s", Failure.of(error))
+    return refusal(500, "the server failed; its log says where")
+
+
+def _invalid(error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return refusal(400, f"the body is not valid JSON at character {first['loc'][-1]}")
+    place = ".".join(map(str, first["loc"][1:])) or "the body"
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "model_attributes_type":
+        cause = "expected an object" + "; send many questions to /answers" * (place == "inputs")
+    return refusal(422, f"{place[:200]}: {cause}")
