@@ -3,6 +3,7 @@ import pytest
 
 import pyqa
 from pyqa.errors import PyqaError
+from pyqa.models.names import BUNDLED
 
 QUESTION, CONTEXT = "Who designed it?", "Ada wrote for it. Charles Babbage designed it in 1837."
 
@@ -15,6 +16,7 @@ def probabilities(reader):
 
 def test_takes_the_mean_of_its_members_probabilities(small_model, tiny_bert):
     names = ["fast", small_model, tiny_bert]  # word pieces, whole words, and a transformer's tokens
+    names.append("fast")  # so that it counts twice
     each, doubts = map(
         np.array, zip(*(probabilities(pyqa.load(name)) for name in names), strict=True)
     )
@@ -26,7 +28,10 @@ def test_takes_the_mean_of_its_members_probabilities(small_model, tiny_bert):
 
 def test_two_copies_answer_as_one_does(sample):
     pairs = [(e.question, e.context) for e in sample[::8]] + [("Who?", ""), ("Who?", "TODO")]
-    one, two = (pyqa.load(model).answer_many(pairs, top_k=2) for model in ("fast", ["fast"] * 2))
+    one, two = (
+        pyqa.load(model).answer_many(pairs, top_k=2)
+        for model in ("fast", ["fast", BUNDLED["fast"]])
+    )
     assert [[a.text for a in found] for found in one] == [[a.text for a in found] for found in two]
     assert [a.score for x in one for a in x] == pytest.approx(
         [a.score for x in two for a in x], abs=1e-4

@@ -24,15 +24,17 @@ class Ensemble:
     temperature = 1.0  # Each member's own applies first.
     folder = None
 
-    def __init__(self, members: Sequence[Scorer]) -> None:
-        self.members, self.hardware = members, members[0].hardware
+    def __init__(self, members: Sequence[Scorer], weights: Sequence[int]) -> None:
+        self.members, self._weights, self.hardware = members, weights, members[0].hardware
         self.name = " + ".join(member.name for member in members)
         self.max_answer_words = max(member.max_answer_words for member in members)
         self.model = nn.ModuleList(member.model for member in members)
 
     def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
         limits = limits._replace(answer=limits.answer or self.max_answer_words)
-        return _Pages([(m.open(corpus, limits), m.temperature or 1) for m in self.members])
+        return _Pages(
+            [(m.open(corpus, limits), m.temperature or 1) for m in self.members], self._weights
+        )
 
 
 def members_of(scorer: Scorer) -> Sequence[Scorer]:
@@ -40,8 +42,8 @@ def members_of(scorer: Scorer) -> Sequence[Scorer]:
 
 
 class _Pages:
-    def __init__(self, members: list[tuple[Pages, float]]) -> None:
-        self._members = members
+    def __init__(self, members: list[tuple[Pages, float]], weights: Sequence[int]) -> None:
+        self._members, self._weights = members, weights
 
     def windows(self, question: int, passage: int) -> list[Window]:
         """All read the windows of the member that needs the most, and then the most overlap."""
@@ -54,9 +56,12 @@ class _Pages:
         places = Spans.end_to_end(lengths)
         of_words = np.full((lengths.sum(), 2), -np.inf, np.float32)
         of_none = np.full(len(lengths), -np.inf, np.float32)
-        for pages, temperature in self._members:
+        for (pages, temperature), weight in zip(self._members, self._weights, strict=True):
             for rows, logits in pages.logits(readings):
-                words, none = (x.cpu().numpy() for x in _log_probabilities(logits, temperature))
+                words, none = (
+                    x.cpu().numpy() + math.log(weight)
+                    for x in _log_probabilities(logits, temperature)
+                )
                 at = places.take(rows).positions()
                 is_real = np.arange(words.shape[1]) < lengths[rows, None]
                 of_words[at] = np.logaddexp(of_words[at], words[is_real])

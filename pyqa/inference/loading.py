@@ -12,8 +12,12 @@ from pyqa.models.names import ModelName, ModelNames, each_name, local_folder, ow
 
 def load_reader(model: ModelNames, device: str | None, precision: str | None) -> Reader:
     hardware = choose_hardware(device, precision)
-    members = [_scorer(name, hardware, precision) for name in each_name(model)]
-    return Reader(members[0] if len(members) == 1 else Ensemble(members))
+    names = each_name(model)
+    distinct = [name for at, name in enumerate(names) if name not in names[:at]]
+    members = [_scorer(name, hardware, precision) for name in distinct]
+    if len(members) == 1:
+        return Reader(members[0])
+    return Reader(Ensemble(members, weights=list(map(names.count, distinct))))
 
 
 def _scorer(name: ModelName, hardware: Hardware, precision: str | None) -> Scorer:
