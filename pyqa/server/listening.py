@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -39,7 +40,7 @@ class BoundedProtocol(HttpToolsProtocol):
         self._head_bytes = None
         super().on_headers_complete()
 
-    def data_received(self, data: bytes | bytearray) -> None:
+    def data_received(self, data: Any) -> None:
         if self._head_bytes is not None:
             if self._head_bytes > _MOST_HEAD_BYTES:
                 return self.send_400_response("the request's headers are too large")
