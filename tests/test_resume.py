@@ -47,6 +47,14 @@ def fit(sample, vectors, tmp_path):
     return fit
 
 
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A shell's background job starts with it ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
 def interrupt_at(monkeypatch, step):
     steps = iter(range(1, 10**6))
 
