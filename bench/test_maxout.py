@@ -12,6 +12,9 @@ POOL = 16
 def test_maxout(race_layer, compiled, size, dtype, device):
     n, _ = size.lengths(device)
     x, shifts = (rows(lengths, POOL * size.width, dtype) for lengths in (n, torch.ones_like(n)))
+    # With no near ties, every contender's gradient goes to the same pieces.
+    x.data = x.data.unflatten(2, (POOL, -1)).argsort(2).flatten(2).to(dtype)
+    shifts.data *= 0.05
     functions = {
         "pyqa": lambda: K.maxout(x, n, POOL, shifts=shifts),
         "eager": lambda: stock.maxout(x, shifts, POOL),

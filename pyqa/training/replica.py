@@ -1,5 +1,7 @@
 """One process's copy of a model, whose gradients are averaged with the others'."""
 
+import warnings
+
 import torch
 from torch import Tensor, distributed, nn
 
@@ -17,7 +19,9 @@ class Replica:
         if world.size > 1:
             if device.type == "cuda":
                 torch.cuda.set_device(device)
-            with world.together():
+            with world.together(), warnings.catch_warnings():
+                # The argument that replaces it is not in every supported PyTorch.
+                warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
                 self._module = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
 
     def logits(self, batch: Batch, words: DistinctWords) -> Logits:
