@@ -70,3 +70,7 @@ def point(pointers, x):
 
 def maxout(x, shifts, pool):
     return (x + shifts).unflatten(2, (pool, -1)).amax(2)
+
+
+def indexed_maxout(x, shifts, pool):
+    return (x + shifts).unflatten(2, (pool, -1)).max(2).values
