@@ -4,6 +4,7 @@ import pytest
 import pyqa
 from pyqa.errors import PyqaError
 from pyqa.models.names import BUNDLED
+from pyqa.training import teacher
 
 QUESTION, CONTEXT = "Who designed it?", "Ada wrote for it. Charles Babbage designed it in 1837."
 
@@ -53,3 +54,8 @@ def test_works_in_the_pipeline_and_needs_a_member(small_model):
         pyqa.load([])
     with pytest.raises(PyqaError, match="a name or a folder"):
         pyqa.load(["fast", ["fast"]])
+
+
+def test_teachers_with_other_weights_share_no_cached_labels(small_model):
+    equal, weighted = (pyqa.load([small_model, *["fast"] * count]) for count in (1, 2))
+    assert teacher._fingerprint(equal) != teacher._fingerprint(weighted)

@@ -25,7 +25,7 @@ class Ensemble:
     folder = None
 
     def __init__(self, members: Sequence[Scorer], weights: Sequence[int]) -> None:
-        self.members, self._weights, self.hardware = members, weights, members[0].hardware
+        self.members, self.weights, self.hardware = members, weights, members[0].hardware
         self.name = " + ".join(member.name for member in members)
         self.max_answer_words = max(member.max_answer_words for member in members)
         self.model = nn.ModuleList(member.model for member in members)
@@ -33,7 +33,7 @@ class Ensemble:
     def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
         limits = limits._replace(answer=limits.answer or self.max_answer_words)
         return _Pages(
-            [(m.open(corpus, limits), m.temperature or 1) for m in self.members], self._weights
+            [(m.open(corpus, limits), m.temperature or 1) for m in self.members], self.weights
         )
 
 

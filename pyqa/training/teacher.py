@@ -18,6 +18,7 @@ from pyqa.data.download import cache_folder
 from pyqa.data.examples import Example
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
+from pyqa.inference.ensemble import Ensemble
 from pyqa.inference.reader import Reader
 from pyqa.training.rows import NO_ANSWER, Labelled, Rows
 
@@ -105,6 +106,8 @@ def _labels(
 def _fingerprint(teacher: Reader) -> bytes:
     """Of its weights, since a name or a folder may come to hold another model."""
     digest = hashlib.sha256()
+    if isinstance(teacher.scorer, Ensemble):
+        digest.update(json.dumps(teacher.scorer.weights).encode())
     for tensor in teacher.scorer.model.state_dict().values():
         digest.update(tensor.cpu().bfloat16().flatten().view(torch.uint8).numpy().data)
     return digest.digest()
