@@ -29,21 +29,25 @@ struct Pooling {
   const Rows<T> pieces, result;
 };
 
-template <class T>
+template <bool keeps_winners, class T>
 void forward_row(const Pooling<T>& all, Index row, const float* shift, Rows<T> winners) {
   const Index length = all.sequences.lengths[row], pool = all.pool, width = all.width;
   const Rows<T> x = all.sequences.of(row, all.pieces), output = all.sequences.of(row, all.result);
   for (Index step = 0; step < length; ++step) {
+    // The processor does not foresee the next token, since pieces are read by turns.
+    const T* next = x[std::min(step + 1, length - 1)];
     for_vectors(width, [&](Index at, Index count) {
       Floats best = splat(-infinity), winner{};
       for (Index piece = 0, place = at; piece < pool; ++piece, place += width) {
+        __builtin_prefetch(next);
+        next += count;
         const Floats value = load(x[step] + place, count) + load(shift + place, count);
         const Ints wins = (value > best) | (value != value);
         best = wins ? value : best;
         winner = wins ? splat(piece) : winner;
       }
       store(output[step] + at, best, count);
-      if (winners.data) store(all.sequences.of(row, winners)[step] + at, winner, count);
+      if (keeps_winners) store(all.sequences.of(row, winners)[step] + at, winner, count);
     });
   }
   zero_rows(output, length, all.sequences.steps);
@@ -82,8 +86,9 @@ void maxout_forward(int threads, In x, In shifts, In lengths, Index pool, Out ou
     const Pooling<T> all(x, lengths, pool, output);
     const Rows<float> added = all.checked_shifts(shifts, "shifts");
     const Rows<T> kept = winners ? all.checked_like_result(*winners, "winners") : Rows<T>{};
-    parallel_for(all.sequences.batch, threads,
-                 [&](Index row) { forward_row(all, row, added[row], kept); });
+    parallel_for(all.sequences.batch, threads, [&](Index row) {
+      (winners ? forward_row<true, T> : forward_row<false, T>)(all, row, added[row], kept);
+    });
   });
 }
 
