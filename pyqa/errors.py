@@ -1,7 +1,8 @@
 """The error that pyqa raises for anything that its user can put right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 
 class PyqaError(ValueError):
@@ -25,6 +26,11 @@ class QuestionError(PyqaError):
 
     def __str__(self) -> str:
         return f"question {self.index}: {self.cause}"
+
+
+def cause_of(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, worded to follow the name of its field."""
+    return problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
 
 
 @contextmanager

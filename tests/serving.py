@@ -4,10 +4,19 @@ import http.client
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
+
+PAIR = {"question": "Who won the race?", "context": "🎉 Bo lost, and Ada won the race."}
+
+
+def long_pair(sentences):
+    return PAIR | {"context": "It rained all day. " * sentences + PAIR["context"]}
 
 
 class Server(NamedTuple):
@@ -28,16 +37,34 @@ class Server(NamedTuple):
         response = connection.getresponse()
         text = response.read().decode()
         connection.close()
-        return response.status, json.loads(text) if "json" in response.headers[
-            "content-type"
-        ] else text
+        is_json = "json" in response.headers["content-type"]
+        return response.status, json.loads(text) if is_json else text
+
+    def workers(self):
+        pid = self.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return [int(x) for x in children if "spawn_main" in Path(f"/proc/{x}/cmdline").read_text()]
+
+    def wait_for_a_long_batch(self, **headers):
+        wait_until(lambda: 'count{lane="long"} 0' not in self.call("/metrics", **headers)[1])
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @contextmanager
 def serving(*arguments, token=""):
     command = [sys.executable, "-m", "pyqa", "serve", "--port", "0", *arguments]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, env=os.environ | {"PYQA_TOKEN": token}
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYQA_TOKEN": token},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # even in a background job
     ) as process:
         try:
             line = process.stderr.readline()

@@ -118,6 +118,12 @@ def test_ask_gives_the_file_line_and_offsets(run, model):
         assert (row["file"], row["line"]) == ("race.txt", 1 + text.count("\n", 0, row["start"]))
 
 
+@pytest.mark.parametrize("command", ["ask", "predict", "evaluate"])
+def test_precision_reaches_the_reader(run, command):
+    given = ["Who?", "--context", "Ada."] if command == "ask" else [SAMPLE_PATH]
+    assert "no precision 'int3'" in run(command, *given, "--precision", "int3", status=1).err
+
+
 def test_ask_reads_standard_input_like_context(run, model):
     command = ["ask", "Who won?", *model, "--always-answer"]
     shown = run(*command, stdin=b"Ada").out

@@ -207,9 +207,11 @@ def test_a_finished_run_or_a_users_file_is_not_taken_for_the_run(run, fit, sampl
     fit("done", epochs=0.1)
     with pytest.raises(PyqaError, match="finished run on other data"):
         fit("done", sample[:9], epochs=0.1, resume=True)
-    assert (
-        "no run to resume" in run("train", "--resume", "--out", "typo", "--seed", 1, status=1).err
-    )
+    for name, value in ("teacher", "fast"), ("learning_rate", 0.5):
+        with pytest.raises(PyqaError, match=f"holds a run with {name}"):
+            fit("done", epochs=0.1, resume=True, **{name: value})
+    error = run("train", "--resume", "--out", "typo", "--seed", 1, status=1).err
+    assert "no run to resume" in error
     Path("mine").mkdir()
     shutil.copy(SAMPLE_PATH, "mine/training.json")
     error = run("train", "--train", "mine/training.json", "--out", "mine", "--resume", status=1).err

@@ -1,33 +1,19 @@
 import asyncio
 import dataclasses
-import os
 import re
-import shutil
-import signal
+import select
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from huggingface_hub import InferenceClient, constants
-from serving import serving
+from serving import PAIR, wait_until
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.server import lanes, listening
+from pyqa.server import guard, lanes, listening
 from pyqa.server.metrics import Metrics
 from pyqa.server.schemas import Pair
-
-PAIR = {"question": "Who won the race?", "context": "🎉 Bo lost, and Ada won the race."}
-LONG = PAIR | {"context": "It rained all day. " * 60_000 + PAIR["context"]}
-
-
-def wait_for_a_long_batch(server, **headers):
-    deadline = time.monotonic() + 60
-    while 'batch_requests_count{lane="long"} 0' in server.call("/metrics", **headers)[1]:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_hugging_faces_client_works_unchanged(server, monkeypatch):
@@ -131,24 +117,6 @@ def test_without_a_token_it_is_for_this_machine_alone(server):
         listening.listen("127.0.0.1", server.port, None)
 
 
-def test_a_token_a_huge_document_and_a_shutdown():
-    key = {"Authorization": "Bearer secret"}
-    with serving("--workers", "1", token="secret") as server, ThreadPoolExecutor(1) as pool:
-        assert server.call("/health?text=Ada")[0] == server.call("/")[0] == 200
-        assert (
-            server.call("/metrics")[0]
-            == server.call("/", {"inputs": PAIR}, Authorization="Bearer s")[0]
-            == 401
-        )
-        huge = pool.submit(server.call, "/", {"inputs": LONG}, **key)
-        wait_for_a_long_batch(server, **key)
-        assert server.call("/", {"inputs": PAIR}, **key)[1]["answer"] == "Ada"
-        assert not huge.done()
-        server.process.terminate()
-        assert huge.result()[1]["answer"] == "Ada"
-        assert server.process.stderr.read() == ""
-
-
 def test_a_full_lane_refuses_and_drops_what_no_one_waits_for(monkeypatch):
     monkeypatch.setattr(lanes, "_MOST_REQUESTS", 2)
     monkeypatch.setattr(lanes, "_SECONDS_OF_PATIENCE", -1)
@@ -169,24 +137,6 @@ def test_a_full_lane_refuses_and_drops_what_no_one_waits_for(monkeypatch):
     assert list(map(type, asyncio.run(crowd()))) == [bytes, *[lanes.OverloadError] * 2, bytes]
 
 
-def test_a_dead_worker_starts_again_or_says_why_it_cannot(small_model, tmp_path):
-    folder = shutil.copytree(small_model, tmp_path / "model")
-    with serving("--workers", "1", "--model", folder) as server:
-        pid = server.process.pid
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text():
-                os.kill(int(child), signal.SIGKILL)
-        folder.rename(tmp_path / "away")
-        for _ in range(2):  # The first may come before the death is noticed.
-            status, body = server.call("/", {"inputs": PAIR})
-        assert (status, list(body), server.call("/health")[0]) == (500, ["error"], 503)
-        (tmp_path / "away").rename(folder)
-        assert server.call("/", {"inputs": PAIR})[0] == server.call("/health")[0] == 200
-        server.process.terminate()
-        log = server.process.stderr.read()
-    assert "no such model folder" in log and "Ada" not in log
-
-
 def test_an_endless_header_is_refused(server):
     with (
         socket.create_connection(("127.0.0.1", server.port), 30) as client,
@@ -195,5 +145,38 @@ def test_an_endless_header_is_refused(server):
         client.sendall(b"GET / HTTP/1.1\r\nLong: " + b"a" * (50 << 20))
 
 
-def test_a_model_that_does_not_load_is_named(run):
-    assert "no such model folder" in run("serve", "--port", 0, "--model", "./absent", status=1).err
+def test_too_many_large_bodies_get_a_503_while_small_requests_go_on(server):
+    connections = [server.connect() for _ in range(9)]
+    for connection in connections:
+        connection.putrequest("POST", "/")
+        connection.putheader("Content-Length", 8 << 20)
+        connection.endheaders(b" " * ((8 << 20) - 1))
+    (ready, *_), _, _ = select.select([x.sock for x in connections], [], [], 60)
+    response = next(x for x in connections if x.sock is ready).getresponse()
+    assert (response.status, response.headers["Retry-After"]) == (503, "1")
+    assert server.call("/", {"inputs": PAIR})[0] == 200
+    for connection in connections:
+        connection.close()
+    wait_until(lambda: server.call("/", b" " * (8 << 20))[0] == 400)
+
+
+def test_a_body_that_never_ends_gets_a_408(monkeypatch):
+    monkeypatch.setattr(guard, "_SECONDS_FOR_A_BODY", 0.01)
+    sent = asyncio.Queue()
+    guarded = guard.Guard(None, None, 1 << 20, ["/"], Metrics([]))
+    scope = {"type": "http", "method": "POST", "path": "/", "headers": []}
+    asyncio.run(guarded(scope, asyncio.Event().wait, sent.put))
+    assert sent.get_nowait()["status"] == 408
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")
+def test_a_client_that_never_reads_is_cut_off(monkeypatch):
+    monkeypatch.setattr(listening, "_SECONDS_UNREAD", 1)
+    with (
+        listening.listen("127.0.0.1", 0, None) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+        pytest.raises(TimeoutError, match="Connection timed out"),
+    ):
+        accepted.settimeout(30)
+        accepted.sendall(bytes(64 << 20))

@@ -53,6 +53,9 @@ def test_an_interrupted_teacher_goes_on_and_another_starts_afresh(consult, tiny_
     assert len(asked) == 160
     consult(pyqa.load(tiny_bert))
     assert len(asked) == 320
+    (warmer := pyqa.load()).scorer.temperature *= 2
+    consult(warmer)
+    assert len(asked) == 480
     cache = next(Path(os.environ["PYQA_CACHE"]).glob("*.sqlite"))
     assert asked[0][0].encode() not in cache.read_bytes()
 

@@ -40,11 +40,12 @@ def ask(
     always_answer: options.AlwaysAnswer = False,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with offsets.")] = False,
     device: options.Device = None,
+    precision: options.Precision = None,
 ) -> None:
     """Answer a question from text files, --context or standard input."""
     question = _argument_text(question, "the question")
     documents = _read_documents(files or [], context)
-    reader = pyqa.load(model or None, device=device)
+    reader = pyqa.load(model or None, device=device, precision=precision)
     try:
         answers = reader.answer(
             question,

@@ -23,6 +23,7 @@ def evaluate(
     always_answer: options.AlwaysAnswer = False,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
+    precision: options.Precision = None,
 ) -> None:
     """Score a model or saved predictions with SQuAD's metrics."""
     if model and predictions:
@@ -32,7 +33,7 @@ def evaluate(
         if predictions:
             metrics = score(dataset, read_predictions(predictions))
         else:
-            reader = pyqa.load(model or None, device=world.device(device))
+            reader = pyqa.load(model or None, device=world.device(device), precision=precision)
             metrics = score_reader(reader, dataset, always_answer, world)
     if world.leads:
         print_json(metrics)

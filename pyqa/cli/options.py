@@ -19,6 +19,10 @@ Model = Annotated[
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda, cuda:1... By default, the fastest one.")
 ]
+Precision = Annotated[
+    str | None,
+    Option(metavar="NAME", help="int8, bfloat16 or float32. By default, the fastest safe one."),
+]
 SkipInvalid = Annotated[
     bool, Option("--skip-invalid", help="Drop and count bad records, instead of stopping.")
 ]

@@ -20,12 +20,14 @@ def serve(
         int, Option(min=1, metavar="N", help="Refuse requests of more megabytes.")
     ] = 8,
     device: options.Device = None,
+    precision: options.Precision = None,
 ) -> None:
     """Answer over HTTP, and show a page to try it on."""
     with needing_extra("serve", "pyqa serve"):
         from pyqa.server import listening, running
-        from pyqa.server.workers import Plan
+        from pyqa.server.worker_process import Plan
 
     token = os.environ.get(listening.TOKEN_VARIABLE, "").strip() or None
+    plan = Plan(model or None, device, precision, workers)
     with listening.listen(host, port, token) as listener:
-        running.serve(Plan(model or None, device, workers), listener, token, max_body_mb << 20)
+        running.serve(plan, listener, token, max_body_mb << 20)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pyqa.data.corpus import Corpus, Spans
-from pyqa.data.lexicon import DistinctWords, Lexicon, on
+from pyqa.data.lexicon import DistinctWords, Lexicon
 from pyqa.data.pieces import PieceFormat, Pieces, make_pieces
+from pyqa.data.tensors import on
 from pyqa.data.words import Integers
 
 MATCH_COUNT = 3

@@ -1,9 +1,9 @@
 """The data sets that need no file from the user: SQuAD by download, and the bundled sample."""
 
-import os
 import sys
 from pathlib import Path
 
+from pyqa.data.cache import cache_folder
 from pyqa.errors import PyqaError
 
 SAMPLE_PATH = Path(__file__).with_name("sample.json")
@@ -31,12 +31,6 @@ def fetch(name: str) -> tuple[Path, Path]:
         f"and pass them with --train {train} --dev {dev}"
     )
     return _fetch_file(train, advice), _fetch_file(dev, advice)
-
-
-def cache_folder() -> Path:
-    import pooch  # Takes longer than the whole of `pyqa --help`.
-
-    return Path(os.environ.get("PYQA_CACHE") or pooch.os_cache("pyqa")).expanduser()
 
 
 def _fetch_file(name: str, advice: str) -> Path:

@@ -7,6 +7,7 @@ from types import NoneType
 from typing import Any
 
 from pyqa.data.files import line_of, not_utf8, read_bytes
+from pyqa.data.surrogates import whole_characters
 from pyqa.errors import PyqaError
 
 _ID = re.compile(r'"q?id"\s*:\s*("[^"]{1,100}"|\d{1,30})')
@@ -66,17 +67,6 @@ def field(record: Any, name: str, *kinds: type) -> Any:
     if type(value) is str and not value.isascii():
         whole_characters(value, repr(name))
     return value
-
-
-def whole_characters(text: str, name: str = "it") -> str:
-    """JSON's escapes can write half of an emoji, which UTF-8 cannot."""
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise PyqaError(
-            f"{name} has half a character (a lone surrogate) at offset {error.start}"
-        ) from None
-    return text
 
 
 def _describe(error: json.JSONDecodeError, first_line: int) -> str:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from pyqa.data.corpus import Spans
+from pyqa.data.tensors import on
 from pyqa.data.vocabulary import Vocabulary
 from pyqa.data.words import SHAPE_COUNT, Integers, shape_bits
 
@@ -54,11 +54,6 @@ class Lexicon:
             self.characters[words],
         )
         return DistinctWords(*(on(device, array) for array in arrays))
-
-
-def on(device: torch.device, array: NDArray) -> Tensor:
-    tensor = torch.from_numpy(array)
-    return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
 
 
 def _numbered(keys: list[str]) -> list[int]:

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from pyqa.data.corpus import Spans
-from pyqa.data.lexicon import Lexicon, on
+from pyqa.data.lexicon import Lexicon
+from pyqa.data.tensors import on
 from pyqa.data.words import Integers
 
 _MOST_PIECES_PER_WORD = 8

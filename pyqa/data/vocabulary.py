@@ -12,6 +12,7 @@ from tokenizers.models import WordPiece
 from tokenizers.normalizers import BertNormalizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
+from pyqa.data.surrogates import encodable
 from pyqa.data.words import Integers
 
 VocabularyKind = Literal["pieces", "words"]
@@ -21,8 +22,7 @@ _LONGEST_WORD = 200  # The rest of a longer one says nothing more, and is slow t
 
 
 def tokenisable(word: str) -> str:
-    """Tokenizers take only valid Unicode, and a Python string can hold half a character."""
-    return word[:_LONGEST_WORD].encode(errors="replace").decode()
+    return encodable(word[:_LONGEST_WORD])
 
 
 def _is_plain(word: str) -> bool:
@@ -113,9 +113,8 @@ class WordVocabulary:
         row = self._rows.get(word, self._rows.get(word.lower()))
         if row is not None:
             return row
-        return (
-            len(self._words) + zlib.crc32(word.lower().encode(errors="replace")) % self.SPARE_ROWS
-        )
+        spare = zlib.crc32(word.lower().encode(errors="replace")) % self.SPARE_ROWS
+        return len(self._words) + spare
 
 
 VOCABULARIES: dict[VocabularyKind, type[Vocabulary]] = {

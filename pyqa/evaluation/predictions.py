@@ -2,9 +2,10 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pyqa.data.chunks import chunked
 from pyqa.data.examples import Dataset, Example, fingerprint, naming_questions
@@ -19,15 +20,29 @@ if TYPE_CHECKING:  # Scoring a file of predictions must not wait for torch.
 _SECONDS_PER_LINE = 5
 
 
+class Tally(NamedTuple):
+    questions: int
+    answerable: int
+
+    @staticmethod
+    def of(examples: Iterable[Example]) -> "Tally":
+        counts = Counter(bool(example.labels) for example in examples)
+        return Tally(counts.total(), counts[True])
+
+
 def predictions(
     reader: "Reader",
     examples: Iterable[Example],
-    count: int,
+    tally: Tally,
     always_answer: bool,
     world: World = ALONE,
     source: str = "",
 ) -> Iterator[tuple[str, Answer | None]]:
-    """Each example's id and best answer, in order, in every process."""
+    """Each example's id and best answer, in order, in every process.
+
+    The reader never abstains if every example has a gold answer.
+    """
+    count, always_answer = tally.questions, always_answer or tally.answerable == tally.questions
     done, last_line = 0, time.monotonic()
     for block in chunked(examples, lambda e: (e.question, [e.context]), world.size):
         mine = block[world.share(len(block))]
@@ -39,9 +54,8 @@ def predictions(
             raise PyqaError(f"{source}: the processes did not all read the same questions from it")
         for example, answers in zip(block, chain(*world.gather(found)), strict=True):
             yield example.id, answers[0] if answers else None
-        if (
-            done := done + len(block)
-        ) < count and time.monotonic() - last_line >= _SECONDS_PER_LINE:
+        done += len(block)
+        if done < count and time.monotonic() - last_line >= _SECONDS_PER_LINE:
             last_line = time.monotonic()
             logging.getLogger("pyqa").info("Answered %d of %d questions", done, count)
 
@@ -53,9 +67,8 @@ def predict_examples(
     world: World = ALONE,
     source: str = "",
 ) -> dict[str, Answer | None]:
-    """The best answer by id. The reader never abstains if every example has a gold answer."""
-    always_answer = always_answer or all(example.labels for example in examples)
-    return dict(predictions(reader, examples, len(examples), always_answer, world, source))
+    """The best answer by id."""
+    return dict(predictions(reader, examples, Tally.of(examples), always_answer, world, source))
 
 
 def score_reader(

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from pyqa.data.corpus import Corpus, Spans
-from pyqa.data.lexicon import on
+from pyqa.data.tensors import on
 from pyqa.data.vocabulary import tokenisable
 from pyqa.data.windows import Window, Windowing
 from pyqa.data.words import Integers, without_shouting

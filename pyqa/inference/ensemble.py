@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from pyqa.data.corpus import Corpus, Spans
-from pyqa.data.lexicon import on
+from pyqa.data.tensors import on
 from pyqa.data.windows import Window
 from pyqa.data.words import Integers
 from pyqa.inference.scorer import Limits, Pages, Readings, Scorer, batches_of

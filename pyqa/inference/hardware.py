@@ -1,14 +1,12 @@
 """Choosing the device and the precision that a model runs with."""
 
-import ctypes
-import functools
-import platform
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import torch
 
 from pyqa.errors import PyqaError
+from pyqa.inference.allocator import keep_freed_memory
 from pyqa_kernels import cpu_has_bfloat16, cpu_has_int8, instruction_set
 
 PRECISIONS = ("int8", "bfloat16", "float32")
@@ -35,7 +33,7 @@ def choose_hardware(device: str | None = None, precision: str | None = None) -> 
         raise PyqaError(f"there is no precision {precision!r}; choose from {', '.join(PRECISIONS)}")
     chosen = _device_named(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     if chosen.type == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
         has_bfloat16 = cpu_has_bfloat16()
     else:
         has_bfloat16 = torch.cuda.get_device_capability(chosen) >= (8, 0)
@@ -51,13 +49,3 @@ def _device_named(name: str) -> torch.device:
     if str(name) not in known:
         raise PyqaError(f"device {name!r} is not available; choose from {', '.join(known)}")
     return torch.device(name)
-
-
-@functools.cache
-def _keep_freed_memory() -> None:
-    """Stops glibc from returning each batch's memory, only to fault it in again for the next."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 256 << 20)
-        libc.mallopt(trim_threshold, 512 << 20)

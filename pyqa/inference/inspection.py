@@ -10,8 +10,7 @@ from pyqa.data.corpus import Corpus, Spans
 from pyqa.data.words import Integers
 from pyqa.inference.ensemble import members_of
 from pyqa.inference.reader import Reader
-from pyqa.inference.scorer import Readings, Scorer
-from pyqa.models.layers import Logits
+from pyqa.inference.scorer import Readings
 
 
 class Inspection(NamedTuple):
@@ -32,18 +31,14 @@ class Inspection(NamedTuple):
 def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Inspection | None:
     """The window that answers for the word at `offset`, or None if the context has no words."""
     corpus, scorer = Corpus([question], [context]), reader.scorer
-    windows = scorer.open(corpus, reader.limits).windows(0, 0)
-    if not windows:
+    pages = scorer.open(corpus, reader.limits)
+    if not (windows := pages.windows(0, 0)):
         return None
     word = corpus.ends.searchsorted(offset, "right")
     start, end, *_ = next((w for w in windows if word < w.own_end), windows[-1])
     window = Spans(np.array([start]), np.array([end - start]))
-
-    def read(model: Scorer) -> Logits:
-        readings = Readings(np.zeros(1, np.int64), window, np.array([[0, end - start]]))
-        return next(model.open(corpus, reader.limits).logits(readings))[1]
-
-    logits = read(scorer)
+    readings = Readings(np.zeros(1, np.int64), window, np.array([[0, end - start]]))
+    _, logits = next(pages.logits(readings))
     first, last = ((x[0] / (scorer.temperature or 1)).softmax(0) for x in logits[:2])
     longest = reader.limits.answer or scorer.max_answer_words
     spans = first.outer(last).triu().tril(longest - 1)
@@ -51,7 +46,9 @@ def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Ins
     asked = corpus.words[corpus.questions.positions()]
     attention = []
     for member in members_of(scorer):
-        if weights := (logits if member is scorer else read(member)).attention:
+        if member is not scorer:
+            _, logits = next(member.open(corpus, reader.limits).logits(readings))
+        if weights := logits.attention:
             real = weights()[0, : end - start, : len(asked)]  # without any sentinels
             attention.append((member.name, real.float().T.cpu().numpy()))
     return Inspection(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pyqa.data.corpus import Corpus
-from pyqa.data.lexicon import on
+from pyqa.data.tensors import on
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
 from pyqa.inference.scorer import Pages, Readings, Scorer

@@ -10,7 +10,7 @@ from pyqa.data.files import decode, read_bytes
 from pyqa.data.json_values import read_json
 from pyqa.data.vocabulary import VOCABULARIES
 from pyqa.data.word_table import in_int8
-from pyqa.errors import PyqaError
+from pyqa.errors import PyqaError, cause_of
 from pyqa.models.bert_source import bert_weights
 from pyqa.models.config import FORMAT_VERSION, ModelConfig
 from pyqa.models.model import Model
@@ -64,10 +64,8 @@ def load_model(folder: Path) -> Model:
     if config.encoder and _TABLE not in weights:
         weights = _from_source(config) | weights
     try:
-        for name in [name for name in weights if name.endswith(_STEPS)]:
-            weights[name.removesuffix(_STEPS)] = weights[name.removesuffix(_STEPS)] * weights.pop(
-                name
-            )
+        for name in [name.removesuffix(_STEPS) for name in weights if name.endswith(_STEPS)]:
+            weights[name] = weights[name] * weights.pop(name + _STEPS)
         if weights[_TABLE].shape != (vocabulary.size, config.word_width):
             raise PyqaError("the word table has another size")
         with torch.random.fork_rng(devices=[]):  # The caller's random numbers stay as they were.
@@ -100,4 +98,4 @@ def _read_config(path: Path) -> ModelConfig:
     except ValidationError as error:
         problem = error.errors()[0]
         place = "".join(f"{name!r}: " for name in problem["loc"])
-        raise PyqaError(f"{path}: {place}{problem['msg']}") from None
+        raise PyqaError(f"{path}: {place}{cause_of(problem)}") from None

@@ -25,10 +25,8 @@ class _Sampled(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, scorer: nn.Module, *inputs: Tensor) -> Tensor:
         kind = logits.device.type
-        ctx.scorer, ctx.autocast = (
-            scorer,
-            (kind, torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind)),
-        )
+        ctx.scorer = scorer
+        ctx.autocast = kind, torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind)
         ctx.save_for_backward(*inputs[:2])
         return logits.clone()
 

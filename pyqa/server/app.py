@@ -28,7 +28,11 @@ _ERRORS: dict[int | str, dict[str, Any]] = {kind: {"model": schemas.Error} for k
 
 def make_app(workers: Sequence[Worker], token: str | None, most_bytes: int) -> ASGIApp:
     metrics = Metrics(workers)
-    app, lanes = FastAPI(title="pyqa", redoc_url=None), Lanes(workers, most_bytes, metrics)
+    lanes = Lanes(workers, most_bytes, metrics)
+    # FastAPI's own telemetry would record URLs and errors, which may hold users' text.
+    app = FastAPI(
+        title="pyqa", redoc_url=None, telemetry={"tracing": False, "metrics": False, "logs": False}
+    )
     # The guard checks the token. This only puts it in the schema.
     security = [Depends(HTTPBearer(auto_error=False))] if token else []
     shared: dict[str, Any] = {"responses": _ERRORS, "dependencies": security}
@@ -55,7 +59,7 @@ def make_app(workers: Sequence[Worker], token: str | None, most_bytes: int) -> A
 
     @app.get("/health")
     async def health() -> dict[str, str]:
-        if any(worker.is_broken() for worker in workers):
+        if any(worker.is_broken for worker in workers):
             raise HTTPException(503, "a worker died, and could not load the model again")
         return {"status": "ok"}
 

@@ -42,7 +42,8 @@ class Guard:
             if refused := self._check_head(scope) or await self._pass_on(scope, receive, noting):
                 await refused(scope, receive, noting)
         except asyncio.CancelledError:  # after a second Ctrl-C
-            return
+            if not status:
+                await refusal(503, "the server was stopped")(scope, receive, noting)
         except Exception:  # Its handler has logged it, without the text that it may quote.
             status = 500
         route = scope["path"] if scope["path"] in self._routes else "other"

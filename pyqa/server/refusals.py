@@ -6,7 +6,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from pyqa.errors import PyqaError
+from pyqa.data.surrogates import encodable
+from pyqa.errors import PyqaError, cause_of
 from pyqa.server.failures import Failure, OverloadError
 
 log = logging.getLogger("pyqa")
@@ -16,7 +17,7 @@ EXPECTED_ERRORS = PyqaError, RequestValidationError, HTTPException, OverloadErro
 
 def refusal(status: int, cause: str) -> Response:
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
-    return JSONResponse({"error": cause.encode(errors="replace").decode()}, status, headers)
+    return JSONResponse({"error": encodable(cause)}, status, headers)
 
 
 def overloaded() -> Response:
@@ -46,7 +47,7 @@ def _invalid(error: RequestValidationError) -> Response:
     if first["type"] == "json_invalid":
         return refusal(400, f"the body is not valid JSON at character {first['loc'][-1]}")
     place = ".".join(map(str, first["loc"][1:])) or "the body"
-    cause = first["msg"].removeprefix("Value error, ")
+    cause = cause_of(first)
     if first["type"] == "model_attributes_type":
         cause = "expected an object" + "; send many questions to /answers" * (place == "inputs")
     return refusal(422, f"{place[:200]}: {cause}")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from pyqa.data.json_values import whole_characters
+from pyqa.data.surrogates import whole_characters
 from pyqa.inference.answer import Answer
 
 Text = Annotated[str, AfterValidator(whole_characters)]

@@ -62,9 +62,9 @@ def _explained(error: Exception, request: schemas.Request) -> Exception:
 
 def _explanation(reader: Reader, pair: schemas.Pair, ranking: Ranking) -> schemas.Explanation:
     candidates = ranking.answers(_CANDIDATES)
-    seen = inspect(reader, pair.question, pair.context, candidates[0].start) if candidates else None
-    heat_maps = (
-        [
+    heat_maps = []
+    if candidates and (seen := inspect(reader, pair.question, pair.context, candidates[0].start)):
+        heat_maps = [
             schemas.HeatMap(
                 model=model,
                 question=seen.rows_of(weights)[:_HEAT_MAP_ROWS],
@@ -74,9 +74,6 @@ def _explanation(reader: Reader, pair: schemas.Pair, ranking: Ranking) -> schema
             )
             for model, weights in seen.attention
         ]
-        if seen
-        else []
-    )
     return schemas.Explanation(
         has_answer=ranking.has_answer(),
         no_answer_score=ranking.no_answer_score(),

@@ -1,115 +1,87 @@
-"""Processes that each hold a reader.
+"""The server's hold on a process that has a reader.
 
 About half of the work on a small batch is Python, so threads would only take turns.
 """
 
-import asyncio
-import gc
 import multiprocessing
-import os
 import signal
-import threading
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import TYPE_CHECKING, NamedTuple
+import socket
+from multiprocessing import resource_tracker
+from multiprocessing.process import BaseProcess
 
-import pyqa
 from pyqa.errors import PyqaError
+from pyqa.server import worker_process
+from pyqa.server.channel import CLOSED, Channel
 from pyqa.server.failures import Failure, Outcome
 from pyqa.server.schemas import Request
 
-if TYPE_CHECKING:  # The server's own process never loads torch.
-    from pyqa.inference.reader import Reader
-
-_reader: "Reader | None" = None
-
-
-class Plan(NamedTuple):
-    model: list[str] | None
-    device: str | None
-    sharers: int  # how many workers divide the cores
-    niceness: int = 0
-
 
 class Worker:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._start()
+    def __init__(self, plan: worker_process.Plan) -> None:
+        self._plan, self.is_broken, self._is_retired = plan, False, False
+        self._process: BaseProcess | None = None
+        self._channel: Channel | None = None
 
-    def _start(self) -> None:
-        self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._loaded: Future[tuple[str, int]] = self._process.submit(_load, self._plan)
-
-    def model_name(self) -> str:
-        """Waits for the model, and raises what loading it did."""
+    async def start(self) -> str:
+        """Gives the model's name once it has loaded."""
+        self._kill()
+        ours, theirs = socket.socketpair()
+        self._channel = await Channel.over(ours)
+        with theirs:
+            if self._is_retired:
+                raise PyqaError("the server is stopping")
+            self._process = _spawn(self._plan, theirs)
         try:
-            return self._loaded.result()[0]
-        except BrokenProcessPool:
-            raise PyqaError("a worker died while loading the model; try fewer --workers") from None
+            loaded = await self._channel.receive()
+        except CLOSED:
+            loaded = PyqaError("a worker died while loading the model; try fewer --workers")
+        self.is_broken = isinstance(loaded, PyqaError)
+        if self.is_broken:
+            self._kill()
+            raise loaded
+        return loaded
 
     def pid(self) -> int:
-        """0 while there is no process with a model."""
-        return (
-            self._loaded.result()[1] if self._loaded.done() and not self._loaded.exception() else 0
-        )
-
-    def is_broken(self) -> bool:
-        return self._loaded.done() and not self.pid()
+        """0 while there is no process."""
+        return (self._process and self._process.pid) or 0
 
     async def answer(self, requests: list[Request]) -> list[Outcome]:
         """A worker that dies, as for lack of memory, fails only the batch that it was on."""
         try:
-            try:
-                running = await self._submit(requests)
-            except (BrokenProcessPool, PyqaError):
-                self.stop()
-                self._start()
-                running = await self._submit(requests)
-            return await asyncio.wrap_future(running)
+            if not (self._process and self._process.is_alive()):
+                await self.start()
+            assert self._channel
+            self._channel.send(requests)
+            return await self._channel.receive()
         except PyqaError as error:  # from loading, so it holds no request's text
             return [Failure(str(error)) for _ in requests]
         except Exception as error:
-            return [Failure.of(error) for _ in requests]
+            self._kill()
+            return [Failure(f"a lost worker ({Failure.of(error)})") for _ in requests]
 
-    async def _submit(self, requests: list[Request]) -> Future[list[Outcome]]:
-        if not self.pid():
-            await asyncio.wrap_future(self._loaded)
-        return self._process.submit(_answer, requests)
-
-    def stop(self) -> None:
+    def retire(self) -> None:
         """At once, since no one is waiting for what it may be working on."""
-        for child in multiprocessing.active_children():
-            if child.pid == self.pid():
-                child.kill()
-        self._process.shutdown(cancel_futures=True)
+        self._is_retired = True
+        self._kill()
+
+    def _kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.join()
+        if self._channel:
+            self._channel.outgoing.close()
+        self._process = self._channel = None
 
 
-def _load(plan: Plan) -> tuple[str, int]:
-    global _reader
-    # A signal to the whole group must leave the workers to finish what the server has accepted.
-    os.setpgid(0, 0)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=_leave_with_the_server, daemon=True).start()
-    os.nice(plan.niceness)
-    gc.disable()
-    import torch
-
-    torch.set_num_threads(max(1, torch.get_num_threads() // plan.sharers))
-    _reader = pyqa.load(plan.model, device=plan.device)
-    _reader.answer("Who won?", "Ada won.")  # The first call sets up much.
-    gc.freeze()  # Otherwise each full collection walks all of PyTorch's objects.
-    gc.enable()
-    return _reader.scorer.name, os.getpid()
-
-
-def _answer(requests: list[Request]) -> list[Outcome]:
-    from pyqa.server import work
-
-    assert _reader
-    return work.answer(_reader, requests)
-
-
-def _leave_with_the_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)
+def _spawn(plan: worker_process.Plan, end: socket.socket) -> BaseProcess:
+    """It is born with signals blocked, so that one to the whole group leaves it to finish."""
+    process = multiprocessing.get_context("spawn").Process(
+        target=worker_process.main, args=(plan, end)
+    )
+    resource_tracker.ensure_running()  # Starting this would unblock them.
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+    return process

@@ -42,21 +42,21 @@ class Sources(NamedTuple):
         if self.data is not None:
             train, official = fetch(self.data)
             dev = official if dev is None and official_dev else dev
-        examples = read_dataset(train, skip_invalid=self.skip_invalid, labelled=True).examples
+        examples = self._examples(train)
         if dev is not None:
-            return examples, read_dataset(
-                dev, skip_invalid=self.skip_invalid, labelled=True
-            ).examples
+            return examples, self._examples(dev)
         kept, held_out = hold_out(examples, seed)
         log.info("Holding out %d of %d questions for scoring", len(held_out), len(examples))
         return kept, held_out
 
+    def _examples(self, source: Source) -> list[Example]:
+        return read_dataset(source, skip_invalid=self.skip_invalid, labelled=True).examples
+
     def as_saved(self) -> dict[str, Any]:
         saved = {name: value for name, value in self._asdict().items() if value is not None}
         for name in saved.keys() & {"train", "dev"}:
-            saved[name] = (
-                str(saved[name]) if isinstance(saved[name], str | PathLike) else _IN_MEMORY
-            )
+            is_path = isinstance(saved[name], str | PathLike)
+            saved[name] = str(saved[name]) if is_path else _IN_MEMORY
         return saved
 
 
@@ -71,7 +71,7 @@ def run(
     if out and saved is not None:
         result, data = saved.pop("result", None), saved.pop("fingerprint", None)
         is_given, sources = not sources.is_sample, _with_saved(sources, saved, out)
-        settings = settings.resuming(saved, out / SETTINGS)
+        settings = settings.resuming(saved, out / SETTINGS, is_finished=isinstance(result, dict))
         if isinstance(result, dict):
             if is_given and fingerprint(*sources.read(settings.config().seed)) != data:
                 raise PyqaError(f"{out} holds a finished run on other data; choose another --out")

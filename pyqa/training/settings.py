@@ -11,20 +11,12 @@ from typing import Any, NamedTuple, Self
 from pydantic import ValidationError
 
 from pyqa.data.files import decode, read_bytes
-from pyqa.errors import PyqaError
+from pyqa.errors import PyqaError, cause_of
 from pyqa.training.config import TrainConfig
 
-# A run may move to another machine, and need a lower rate after its loss blew up. What
-# the paths hold is checked by its checksum.
-_FREE_ON_RESUMING = {
-    "device",
-    "precision",
-    "learning_rate",
-    "vectors",
-    "word_table",
-    "init",
-    "teacher",
-}
+_OF_THE_MACHINE = {"device", "precision"}
+# A run may need a lower rate after its loss blew up. Its checkpoint checks what the paths hold.
+_FREE_UNTIL_FINISHED = {"learning_rate", "vectors", "word_table", "init", "teacher"}
 
 
 class Settings(NamedTuple):
@@ -56,12 +48,13 @@ class Settings(NamedTuple):
     def over(self, defaults: Mapping[str, Any]) -> Self:
         return self._replace(values={**defaults, **self.values})
 
-    def resuming(self, saved: dict[str, Any], file: Path) -> Self:
+    def resuming(self, saved: dict[str, Any], file: Path, is_finished: bool) -> Self:
         """The saved settings, which those given now may repeat but not change."""
         earlier = self._replace(values=saved, file_of=dict.fromkeys(saved, file))
         merged = self.over(saved)
         before, now = earlier.config().as_saved(), merged.config().as_saved()
-        for name in sorted((before.keys() | now.keys()) - _FREE_ON_RESUMING):
+        free = _OF_THE_MACHINE if is_finished else _OF_THE_MACHINE | _FREE_UNTIL_FINISHED
+        for name in sorted((before.keys() | now.keys()) - free):
             if before.get(name) != now.get(name):
                 raise PyqaError(
                     f"{file.parent} holds a run with {name} {before.get(name)},"
@@ -81,7 +74,7 @@ class Settings(NamedTuple):
             return TrainConfig(**self.values)
         except ValidationError as error:
             problem = error.errors()[0]
-        cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        cause = cause_of(problem)
         if not problem["loc"]:
             raise PyqaError(cause)
         if (name := str(problem["loc"][0])) in self.file_of:

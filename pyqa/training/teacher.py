@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pyqa.data.cache import cache_folder
 from pyqa.data.corpus import Spans
-from pyqa.data.download import cache_folder
 from pyqa.data.examples import Example
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
-from pyqa.inference.ensemble import Ensemble
+from pyqa.inference.ensemble import Ensemble, members_of
 from pyqa.inference.reader import Reader
 from pyqa.training.rows import NO_ANSWER, Labelled, Rows
 
@@ -104,8 +104,9 @@ def _labels(
 
 
 def _fingerprint(teacher: Reader) -> bytes:
-    """Of its weights, since a name or a folder may come to hold another model."""
-    digest = hashlib.sha256()
+    """Of its numbers, since a name or a folder may come to hold another model."""
+    temperatures = [member.temperature for member in members_of(teacher.scorer)]
+    digest = hashlib.sha256(json.dumps(temperatures).encode())
     if isinstance(teacher.scorer, Ensemble):
         digest.update(json.dumps(teacher.scorer.weights).encode())
     for tensor in teacher.scorer.model.state_dict().values():

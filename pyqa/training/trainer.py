@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from pyqa.data.examples import Example
-from pyqa.data.lexicon import on
+from pyqa.data.tensors import on
 from pyqa.data.word_table import WordTable
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
@@ -89,10 +89,8 @@ class Trainer:
         self.optimiser = Optimiser(
             model, config, self.total_steps, self.hardware.dtype, tuned, tuned_table
         )
-        self._replica, self._total_loss = (
-            Replica(model, world, device),
-            torch.zeros((), device=device),
-        )
+        self._replica = Replica(model, world, device)
+        self._total_loss = torch.zeros((), device=device)
         if not world.leads:  # Each process drops out other features.
             torch.manual_seed(config.seed + world.rank)
 

@@ -107,9 +107,8 @@ def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
     if changed := [name for name, value in earlier.items() if subject.get(name) != value]:
         if _trials(study, TrialState.COMPLETE, TrialState.PRUNED):
             raise PyqaError(f"{out} holds a study with other {changed[0]}; choose another --out")
-        optuna.delete_study(
-            study_name=study.study_name, storage=storage
-        )  # It has no result to lose.
+        # It has no result to lose.
+        optuna.delete_study(study_name=study.study_name, storage=storage)
         return _open_study(out, subject, seed)
     study.set_user_attr("subject", subject)
     for interrupted in _trials(study, TrialState.RUNNING):

@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from pyqa.data.examples import Dataset
+from pyqa.data.surrogates import encodable
 from pyqa.errors import PyqaError
 from pyqa.evaluation.report import charts, heat_maps
 from pyqa.evaluation.report.excerpt import excerpt
@@ -73,8 +74,8 @@ class Report:
             chosen = list(map(self._outcome, ids))
         return _TEMPLATES.get_template("page.html").render(
             report=self,
-            model=_encodable(self._reader.scorer.name),
-            source=_encodable(Path(self._source).name),
+            model=encodable(self._reader.scorer.name),
+            source=encodable(Path(self._source).name),
             outcomes=self._outcomes,
             groups=by_group(self._outcomes),
             errors=worst(self._outcomes, errors),
@@ -111,8 +112,3 @@ def _data_url(figure: Figure) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
-
-
-def _encodable(name: str) -> str:
-    """A file's name may hold bytes that are not UTF-8."""
-    return name.encode(errors="replace").decode()

@@ -56,10 +56,8 @@ class Group(NamedTuple):
 
 
 def outcomes_of(reader: Reader, dataset: Dataset) -> list[Outcome]:
-    answers, words_in = (
-        predict_examples(reader, dataset.examples, source=dataset.name),
-        functools.cache(count_words),
-    )
+    answers = predict_examples(reader, dataset.examples, source=dataset.name)
+    words_in = functools.cache(count_words)
     outcomes = []
     for example in dataset.examples:
         answer, golds = answers[example.id], example.gold_texts
