@@ -20,6 +20,7 @@ import pyqa
 from pyqa.data.reading import read_dataset
 
 SIZES = {"tiny": 1, "usual": 5000, "tenfold": 50_000}
+HELD_OUT = 500
 
 
 def seconds(work, repeats=1):
@@ -55,13 +56,19 @@ def on_one_text(examples, work, port, reader):
     return {name: seconds(call) for name, call in calls.items()} | {"documents": len(documents)}
 
 
-def at_size(examples, work, port):
+def write_rows(file, examples):
     rows = [
         {"id": e.id, "question": e.question, "context": e.context, "answer": e.labels[0].text}
         for e in examples
     ]
-    file, out = work / "rows.jsonl", work / "out.jsonl"
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return file
+
+
+def at_size(examples, dev, work, port):
+    file, out = write_rows(work / "rows.jsonl", examples), work / "out.jsonl"
+    learning = "--init", "fast", "--train", file, "--dev", dev, "--epochs", 1, "--out"
+    runs = work / str(len(examples))
     pairs = [{"question": e.question, "context": e.context} for e in examples]
     batches = [
         load.request("/answers", {"questions": pairs[at : at + 5000]})
@@ -80,9 +87,11 @@ def at_size(examples, work, port):
         "evaluate --predictions": python("-m", "pyqa", "evaluate", file, "--predictions", out),
         "check": python("-m", "pyqa", "check", file),
         "report": python("-m", "pyqa", "report", file, "--out", work / "report.html"),
+        "train": python("-m", "pyqa", "train", *learning, runs / "train"),
+        "tune, one trial": python("-m", "pyqa", "tune", "--trials", 1, *learning, runs / "tune"),
     }
     figures = {
-        name: seconds(call, 21 if len(rows) == 1 else 1) for name, call in in_process.items()
+        name: seconds(call, 21 if len(pairs) == 1 else 1) for name, call in in_process.items()
     }
     figures |= {name: seconds(call) for name, call in commands.items()}
     return figures | on_one_text(examples[: len(examples) // 5 + 1], work, port, qa.reader)
@@ -97,7 +106,8 @@ if __name__ == "__main__":
     }
     figures = {"start-up": {name: seconds(call, 5) for name, call in starts.items()}}
     with tempfile.TemporaryDirectory() as work, load.server() as port:
+        dev = write_rows(Path(work, "dev.jsonl"), examples[-HELD_OUT:])
         figures |= {
-            name: at_size(examples[:count], Path(work), port) for name, count in SIZES.items()
+            name: at_size(examples[:count], dev, Path(work), port) for name, count in SIZES.items()
         }
     print(json.dumps(figures, indent=1))
