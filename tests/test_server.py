@@ -1,5 +1,6 @@
 import asyncio
 import dataclasses
+import json
 import re
 import select
 import socket
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from huggingface_hub import InferenceClient, constants
-from serving import PAIR, wait_until
+from serving import PAIR, long_pair, wait_until
 
 import pyqa
 from pyqa.errors import PyqaError
@@ -117,16 +118,33 @@ def test_without_a_token_it_is_for_this_machine_alone(server):
         listening.listen("127.0.0.1", server.port, None)
 
 
+class Worker:
+    def __init__(self, name=b"", is_ready=True):
+        self.name, self.is_ready = name, is_ready
+
+    async def answer(self, requests):
+        return [self.name] * len(requests)
+
+
+@pytest.mark.parametrize(("parameters", "lane"), [(600_000, b"short"), (60_000_000, b"long")])
+def test_a_request_goes_to_a_ready_worker_in_the_lane_for_its_model(parameters, lane):
+    workers = [Worker(b"short"), Worker(b"loading", is_ready=False), Worker(b"long")]
+    both = lanes.Lanes(workers, parameters, 1 << 20, Metrics([]))
+    request = Pair(**long_pair(1000))
+    assert asyncio.run(both.answer(request, lambda: asyncio.sleep(0, False))) == lane
+
+
+def test_ignored_fields_may_hold_anything(server):
+    body = {"inputs": PAIR, "options": json.loads("[" * 500 + "]" * 500)}
+    assert server.call("/", body)[1]["answer"] == "Ada"
+
+
 def test_a_full_lane_refuses_and_drops_what_no_one_waits_for(monkeypatch):
     monkeypatch.setattr(lanes, "_MOST_REQUESTS", 2)
     monkeypatch.setattr(lanes, "_SECONDS_OF_PATIENCE", -1)
 
-    class Worker:
-        async def answer(self, requests):
-            return [b"done"] * len(requests)
-
     async def crowd():
-        both = lanes.Lanes([Worker(), Worker()], 1 << 20, Metrics([]))
+        both = lanes.Lanes([Worker(), Worker()], 1, 1 << 20, Metrics([]))
 
         def ask(has_left=False):
             return both.answer(Pair(**PAIR), lambda: asyncio.sleep(0, has_left))

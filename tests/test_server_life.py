@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from serving import PAIR, long_pair, serving
+from serving import PAIR, long_pair, serving, wait_until
 
 
 def test_a_token_a_huge_document_and_a_shutdown():
@@ -32,17 +32,17 @@ def test_a_token_a_huge_document_and_a_shutdown():
 def test_a_dead_worker_starts_again_or_says_why_it_cannot(small_model, tmp_path):
     folder = shutil.copytree(small_model, tmp_path / "model")
     with serving("--workers", "1", "--model", folder) as server:
+        folder.rename(tmp_path / "away")
         for pid in server.workers():
             os.kill(pid, signal.SIGKILL)
-        folder.rename(tmp_path / "away")
-        for _ in range(2):  # The first may come before the death is noticed.
-            status, body = server.call("/", {"inputs": PAIR})
-        assert (status, list(body), server.call("/health")[0]) == (500, ["error"], 503)
+        wait_until(lambda: server.call("/health")[0] == 503)
+        assert server.call("/", {"inputs": PAIR})[0] == 500
         (tmp_path / "away").rename(folder)
-        assert server.call("/", {"inputs": PAIR})[0] == server.call("/health")[0] == 200
+        wait_until(lambda: server.call("/health")[0] == 200)
+        assert server.call("/", {"inputs": PAIR})[0] == 200
         server.process.terminate()
         log = server.process.stderr.read()
-    assert "no such model folder" in log and "Ada" not in log
+    assert "status -9" in log and "no such model folder" in log and "Ada" not in log
 
 
 def test_a_model_that_does_not_load_is_named(run):

@@ -26,9 +26,11 @@ _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors '
 _ERRORS: dict[int | str, dict[str, Any]] = {kind: {"model": schemas.Error} for kind in ("4XX", 503)}
 
 
-def make_app(workers: Sequence[Worker], token: str | None, most_bytes: int) -> ASGIApp:
+def make_app(
+    workers: Sequence[Worker], parameters: int, token: str | None, most_bytes: int
+) -> ASGIApp:
     metrics = Metrics(workers)
-    lanes = Lanes(workers, most_bytes, metrics)
+    lanes = Lanes(workers, parameters, most_bytes, metrics)
     # FastAPI's own telemetry would record URLs and errors, which may hold users' text.
     app = FastAPI(
         title="pyqa", redoc_url=None, telemetry={"tracing": False, "metrics": False, "logs": False}

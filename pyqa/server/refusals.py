@@ -38,7 +38,7 @@ async def refuse(_: object, error: Exception) -> Response:
             return response
         case RequestValidationError():
             return _invalid(error)
-    log.error("A request failed with %s", Failure.of(error))
+    log.error("A request failed: %s", Failure.of(error))
     return refusal(500, "the server failed; its log says where")
 
 

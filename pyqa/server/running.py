@@ -10,7 +10,7 @@ import uvicorn
 import uvloop
 
 from pyqa.server.app import make_app
-from pyqa.server.listening import BoundedProtocol
+from pyqa.server.protocol import BoundedProtocol
 from pyqa.server.worker_process import Plan
 from pyqa.server.workers import Worker
 
@@ -26,22 +26,23 @@ def serve(plan: Plan, listener: socket.socket, token: str | None, most_bytes: in
 
 async def _serve(plan: Plan, listener: socket.socket, token: str | None, most_bytes: int) -> None:
     workers = list(map(Worker, [*[plan] * plan.sharers, plan._replace(is_long=True)]))
-    # An access log would hold any text that a client puts in a URL.
-    config = uvicorn.Config(
-        make_app(workers, token, most_bytes),
-        http=BoundedProtocol,
-        limit_concurrency=_MOST_CONNECTIONS,
-        access_log=False,
-        log_level="error",
-        lifespan="off",
-        ws="none",
-        proxy_headers=False,
-    )
     with ExitStack() as stack:
         for worker in workers:
-            stack.callback(worker.retire)
-        name, *_ = await asyncio.gather(*(worker.start() for worker in workers))
+            stack.callback(worker.stop)
+        model, *_ = await asyncio.gather(*(worker.start() for worker in workers))
+        # An access log would hold any text that a client puts in a URL.
+        config = uvicorn.Config(
+            make_app(workers, model.parameters, token, most_bytes),
+            http=BoundedProtocol,
+            limit_concurrency=_MOST_CONNECTIONS,
+            access_log=False,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+        )
         gc.freeze()
         host, port = listener.getsockname()[:2]
-        log.info("Serving %s at http://%s:%d", name, f"[{host}]" if ":" in host else host, port)
+        host = f"[{host}]" if ":" in host else host
+        log.info("Serving %s at http://%s:%d", model.name, host, port)
         await uvicorn.Server(config).serve([listener])

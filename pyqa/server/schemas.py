@@ -9,6 +9,7 @@ from pyqa.data.surrogates import whole_characters
 from pyqa.inference.answer import Answer
 
 Text = Annotated[str, AfterValidator(whole_characters)]
+Ignored = Annotated[Any, AfterValidator(lambda _: None)]  # It may be too deep to send on.
 TopK = Annotated[int, Field(ge=1, le=100)]
 Pairs = Sequence[tuple[str, list[str]]]
 USUAL_WINDOW = 384
@@ -56,8 +57,8 @@ class Parameters(_Request):
 class PipelineRequest(_Request):
     inputs: Pair
     parameters: Parameters | None = None
-    options: Any = Field(default=None, description="For Hugging Face's own service; ignored")
-    model: Any = Field(default=None, description="Ignored")
+    options: Ignored = Field(default=None, description="For Hugging Face's own service; ignored")
+    model: Ignored = Field(default=None, description="Ignored")
 
     def pairs(self) -> Pairs:
         return self.inputs.pairs()

@@ -28,6 +28,11 @@ class Plan(NamedTuple):
     is_long: bool = False  # One for long requests uses every core, but gives way to the others.
 
 
+class Loaded(NamedTuple):
+    name: str
+    parameters: int
+
+
 def main(plan: Plan, end: socket.socket) -> None:
     threading.Thread(target=_leave_with_the_server, daemon=True).start()
     with suppress(*CLOSED):
@@ -46,7 +51,8 @@ async def _serve(plan: Plan, end: socket.socket) -> None:
 
     gc.freeze()  # Otherwise each full collection walks all of PyTorch's objects.
     gc.enable()
-    channel.send(reader.scorer.name)
+    scorer = reader.scorer
+    channel.send(Loaded(scorer.name, sum(weight.numel() for weight in scorer.model.parameters())))
     while True:
         channel.send(work.answer(reader, await channel.receive()))
 
