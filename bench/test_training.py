@@ -36,11 +36,11 @@ def train(command, *arguments, avx2=False):
 
 @pytest.fixture
 def against_stock(benchmark, record, device):
-    def run(label, data, epochs, avx2=False, stock_epochs=1):
+    def run(label, data, epochs, avx2=False):
         arguments = *data, "--device", device, "--epochs"
         ours = benchmark.pedantic(train, ("pyqa", *arguments, epochs), {"avx2": avx2}, rounds=1)
         print(f"pyqa, {label}: {ours}", file=sys.stderr)  # in case the peer runs out of time
-        peer = train("stock", *arguments, stock_epochs, avx2=avx2)
+        peer = train("stock", *arguments, 1, avx2=avx2)
         record(
             op="train",
             case=f"{label}: F1 {ours['f1']:.1f} against {peer['f1']:.1f}",
@@ -68,11 +68,10 @@ def test_time_to_75_f1(against_stock, squad_files):
     assert against_stock(f"{EPOCHS_FOR_75_F1} epochs", squad_files, EPOCHS_FOR_75_F1) >= 75
 
 
-def test_quarter_epoch_with_avx2_only(against_stock, squad_files, device):
+def test_epoch_with_avx2_only(against_stock, squad_files, device):
     if device != "cpu" or K.instruction_set() == "baseline":
         pytest.skip("needs an x86 processor with AVX2")
-    label = "0.25 epochs on both sides, AVX2"
-    assert against_stock(label, squad_files, 0.25, avx2=True, stock_epochs=0.25) >= 60
+    assert against_stock("1 epoch, AVX2", squad_files, 1, avx2=True) >= 77
 
 
 def test_epoch_on_synthetic_data(against_stock, request, tmp_path):

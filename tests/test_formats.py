@@ -171,6 +171,11 @@ def test_a_stray_quote_costs_only_its_own_row(read):
     assert len(read("t.csv", rows, skip_invalid=True)) == 5
 
 
+def test_a_whole_number_that_pandas_wrote_as_a_decimal_is_found(read):
+    rows = [("When?", context, "1837.0", "") for context in ("In 1837.", "At 1837.0 m.")]
+    assert [e.labels[0].text for e in read("t.csv", table(rows, HEADER[1:]))] == ["1837", "1837.0"]
+
+
 def test_what_r_and_pandas_write_for_a_gap_is_no_label(read):
     context = "NASA's well-known finance: None, 2.5 or 5."
     cells = [

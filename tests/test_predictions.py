@@ -30,7 +30,9 @@ def test_abstaining_needs_a_question_without_a_gold_answer(labels, always_answer
 def test_both_formats_are_read_back(tmp_path, name):
     path = tmp_path / name
     path.write_bytes("".join(format_predictions([("a", ANSWER), ("b", None)], path)).encode())
-    assert read_predictions(path) == {"a": ANSWER.text, "b": ""}
+    for _ in range(2):  # The content decides the format.
+        assert read_predictions(path) == {"a": ANSWER.text, "b": ""}
+        path = path.rename(tmp_path / ("x.json" if name == "out.jsonl" else "x.jsonl"))
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.files import filled_lines, open_bytes
-from pyqa.data.json_values import JSON_KINDS, field, parse_json, read_json
+from pyqa.data.files import filled_lines, read_bytes
+from pyqa.data.json_values import JSON_KINDS, field, load_json, parse_json
 from pyqa.errors import PyqaError
 from pyqa.inference.answer import Answer
 
@@ -17,7 +19,7 @@ def format_predictions(
     """The content, piece by piece, in the format that the name asks for. With no name, it is for
     a terminal, and all in ASCII."""
     encode = json.JSONEncoder(ensure_ascii=path is None).encode
-    if path and _is_json_lines(path):
+    if path and path.suffix.lower() in (".jsonl", ".ndjson"):
         yield from (encode(_row(id_, answer)) + "\n" for id_, answer in answers)
         return
     for number, (id_, answer) in enumerate(answers):
@@ -27,10 +29,10 @@ def format_predictions(
 
 def read_predictions(path: Path) -> dict[str, str]:
     """Answer texts by id, from either format, plain or gzipped."""
-    if _is_json_lines(path):
-        with open_bytes(path) as file:
-            return _parse_rows(filled_lines(file), path)
-    predictions = read_json(path)
+    lines = list(filled_lines(BytesIO(data := read_bytes(path))))
+    if _are_rows(lines):
+        return _parse_rows(lines, path)
+    predictions = parse_json(data, path)
     expected = 'predictions look like {"id": "answer text", ...}'
     if type(predictions) is not dict:
         raise PyqaError(f"{path}: found {JSON_KINDS[type(predictions)]}, but {expected}")
@@ -40,8 +42,10 @@ def read_predictions(path: Path) -> dict[str, str]:
     return predictions
 
 
-def _is_json_lines(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+def _are_rows(lines: list[tuple[int, bytes]]) -> bool:
+    with suppress(IndexError, PyqaError):
+        return type(first := load_json(lines[0][1])) is dict and (len(lines) > 1 or "id" in first)
+    return False
 
 
 def _row(id_: str, answer: Answer | None) -> dict[str, Any]:
@@ -67,6 +71,4 @@ def _parse_rows(lines: Iterable[tuple[int, bytes]], path: Path) -> dict[str, str
             predictions[id_] = field(row, "text", str)
         except PyqaError as error:
             raise PyqaError(f"{path}: line {number}: {error}") from None
-    if not predictions:
-        raise PyqaError(f"{path}: the file is empty")
     return predictions

@@ -77,7 +77,7 @@ class _Pages:
 
 def _log_probabilities(logits: Logits, temperature: float) -> tuple[Tensor, Tensor]:
     """Of each start and end [B, n, 2], and of no answer [B], which shares its 1 with the starts."""
-    log_odds = logits.start.logsumexp(1) - logits.no_answer
+    log_odds = logits.log_odds()
     both = torch.stack([logits.start, logits.end], dim=2) / temperature
     # A transformer has no logits at all for a window in which it sees no token.
     both = both - both.logsumexp(1, keepdim=True).nan_to_num(math.nan, neginf=0)

@@ -26,6 +26,10 @@ class Logits(NamedTuple):
     attention: Attention | None = None
     earlier: tuple[Tensor, ...] = ()  # a decoder's starts and ends [B, 2, n] before its last
 
+    def log_odds(self) -> Tensor:
+        """[B]: of there being an answer."""
+        return self.start.logsumexp(1) - self.no_answer
+
 
 class Network(nn.Module):
     """`network(batch, network.embed(vectors, shapes))` gives `Logits`."""

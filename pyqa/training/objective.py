@@ -20,7 +20,7 @@ def span_loss(logits: Logits, answers: Tensor, teacher: Tensor | None = None) ->
     A teacher's logits [B, 2, n] add the divergence from its softened starts and ends.
     """
     answerable = (answers[:, 0] != NO_ANSWER).float()
-    log_odds = logits.start.logsumexp(1) - logits.no_answer
+    log_odds = logits.log_odds()
     guesses = *logits.earlier, torch.stack([logits.start, logits.end], dim=1)
     of_spans = sum(_loss_of_guess(guess, answers, teacher) for guess in guesses)
     return binary_cross_entropy_with_logits(log_odds, answerable) + (of_spans * answerable).mean()

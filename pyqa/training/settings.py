@@ -55,7 +55,7 @@ class Settings(NamedTuple):
         before, now = earlier.config().as_saved(), merged.config().as_saved()
         free = _OF_THE_MACHINE if is_finished else _OF_THE_MACHINE | _FREE_UNTIL_FINISHED
         for name in sorted((before.keys() | now.keys()) - free):
-            if before.get(name) != now.get(name):
+            if _plain(before.get(name)) != _plain(now.get(name)):
                 raise PyqaError(
                     f"{file.parent} holds a run with {name} {before.get(name)},"
                     f" not {now.get(name)}; for other settings, start a new run from it with --init"
@@ -82,6 +82,12 @@ class Settings(NamedTuple):
         if self.in_python:
             raise PyqaError(f"{name}={problem['input']!r}: {cause}")
         raise PyqaError(f"--{name.replace('_', '-')} {problem['input']}: {cause}")
+
+
+def _plain(value: Any) -> Any:
+    """Equal for `m`, `./m/` and a list of just that."""
+    values = value if isinstance(value, list) else [value]
+    return [os.path.normpath(x) if isinstance(x, str) else x for x in values]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -36,7 +36,8 @@ def typed_cells(cells: dict[str, str]) -> dict[str, Any]:
     if answer.lower() in GAPS and not (answer.isalnum() and find_whole(context, answer) >= 0):
         fields.pop("answers", None)
     elif answer not in context:
-        fields["answers"] = _structure(fields["answers"])
+        is_whole_number = re.fullmatch(r"-?\d+\.0", answer)  # as pandas writes it beside a gap
+        fields["answers"] = answer[:-2] if is_whole_number else _structure(fields["answers"])
     if "answer_start" in fields:
         fields["answer_start"] = _structure(fields["answer_start"].strip())
     if (flag := fields.pop("is_impossible", "").strip().lower()) not in GAPS:
