@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pyqa.inference.reader import Reader
     from pyqa.models.names import ModelNames
 
+__version__ = "0.1.0"
 __all__ = ["Answer", "PyqaError", "evaluate", "fit", "load", "pipeline", "report"]
 
 

@@ -39,4 +39,6 @@ def needing_extra(extra: str, user: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise PyqaError(f"{user} needs {error.name}: pip install 'pyqa[{extra}]'") from None
+        # The pyqa on PyPI is another project.
+        advice = f"in pyqa's clone, run pip install '.[{extra}]'"
+        raise PyqaError(f"{user} needs {error.name}: {advice}") from None

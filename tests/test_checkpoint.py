@@ -135,7 +135,7 @@ def test_a_checkpoint_that_cannot_answer_is_refused(tiny_bert, tmp_path, monkeyp
     with pytest.raises(PyqaError, match="not trained for question answering"):
         pyqa.load(folder)
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(PyqaError, match=r"pip install 'pyqa\[transformers]'"):
+    with pytest.raises(PyqaError, match=r"pip install '\.\[transformers]'"):
         pyqa.load(tiny_bert)
 
 

@@ -131,6 +131,20 @@ def test_ask_reads_standard_input_like_context(run, model):
     assert run(*command, "--context", "Ada").out == shown
 
 
+def test_ask_takes_a_dash_for_standard_input_and_text_for_no_file(run):
+    assert "[[Ada]]" in python("-m", "pyqa", "ask", "Who won?", "-", input="Ada won.").stdout
+    assert "use --context" in run("ask", "Who won?", "Ada won. " * 100, status=1).err
+
+
+def test_check_says_when_it_finds_no_labels(run):
+    Path("t.csv").write_text("question,context,anwser\nWho?,Ada won.,Ada\n")
+    assert "suits only predict" in run("check", "t.csv").err
+
+
+def test_the_version(run):
+    assert re.fullmatch(r"pyqa \d+\.\d+\.\d+\n", run("--version").out)
+
+
 def test_ask_says_when_there_is_no_answer(run, model):
     assert run("ask", "Who won?", *model, "--context", " ").out == "(no answer)\n"
     assert run("ask", "Who won?", *model, "--context", " ", "--json").out == "[]\n"
@@ -158,6 +172,10 @@ def test_ask_shows_markup_and_escapes_as_text(run, monkeypatch):
         ("ask Who? latin.txt --model m", "latin.txt: line 2 is not UTF-8"),
         ("ask Who\udcff --context Ada --model m", "the question: line 1 is not UTF-8"),
         ("ask Who? q.json --context Ada --model m", "not both"),
+        ("predict q.json --out answers.CSV", "written as .json or .jsonl"),
+        ("train --encoder-layers 2", "--arch accurate"),
+        ("train --data mine.csv", "--train for a file"),
+        ("train --lr 0", "--learning-rate 0.0: "),
         ("train --dev q.json", "--dev needs --train"),
         ("train --train q.json", "question '0': it has no 'answers'"),
         ("train --batch-size 0", "--batch-size 0: "),

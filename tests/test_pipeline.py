@@ -89,3 +89,17 @@ def test_lengths_take_effect_and_a_call_overrides_the_pipeline(qa):
 def test_bad_calls_are_refused(qa, call, cause):
     with pytest.raises(ValueError, match=cause):
         call(qa)
+
+
+def test_data_sets_and_their_slices_give_lists():
+    row = {"question": "Who won?", "context": "Bo lost, and Ada won."}
+    qa = pyqa.pipeline(model=pyqa.load())
+    assert qa(torch.utils.data.Subset([row], [0])) == [qa(row)]
+    assert [x["answer"] for x in qa({name: [x, x] for name, x in row.items()})] == ["Ada"] * 2
+
+
+def test_a_name_may_come_with_its_own_tokenizer(tiny_bert):
+    from transformers import AutoTokenizer
+
+    qa = pyqa.pipeline(model=str(tiny_bert), tokenizer=AutoTokenizer.from_pretrained(tiny_bert))
+    assert qa(question="Who?", context="Ada")["answer"] == "Ada"

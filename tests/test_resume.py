@@ -236,3 +236,11 @@ def test_checkpoints_of_every_format_go_on(name, tmp_path):
     )
     expected = json.loads((SAVED / "answers.json").read_text())["answers"][name]
     assert {a.text: a.score for a in answer} == pytest.approx(expected, rel=1e-2)
+
+
+def test_resuming_from_another_folder_says_what_is_missing(run, monkeypatch):
+    shutil.copy(SAMPLE_PATH, "mine.json")
+    interrupt_at(monkeypatch, 2)
+    run("train", "--init", "fast", "--train", "mine.json", "--out", "run", status=130)
+    monkeypatch.chdir("run")
+    assert "needs mine.json, which is not" in run("train", "--resume", "--out", ".", status=1).err

@@ -4,10 +4,11 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+import pyqa
 from pyqa.cli import ask, check, evaluate, predict, report, serve, terminal, train, tune
 from pyqa.errors import PyqaError
 
@@ -33,6 +34,21 @@ for command in (
     serve.serve,
 ):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        terminal.print_result(f"pyqa {pyqa.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

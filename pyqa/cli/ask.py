@@ -1,4 +1,6 @@
+import os
 import re
+import reprlib
 import sys
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -7,7 +9,7 @@ from typer import Argument, Option
 
 import pyqa
 from pyqa.cli import options
-from pyqa.cli.terminal import print_highlighted, print_json, print_result
+from pyqa.cli.terminal import print_highlighted, print_json, print_message, print_result
 from pyqa.data.files import decode, read_bytes, read_rest
 from pyqa.data.limits import MOST_DOCUMENT_BYTES
 from pyqa.errors import PyqaError, QuestionError
@@ -73,6 +75,8 @@ def ask(
         print_json(rows)
     elif not rows:
         print_result("(no answer)")
+        if not (always_answer or min_score):
+            print_message("--always-answer shows the best guess.")
     else:
         for row in rows:
             _show(row, documents[row["document"]].text)
@@ -93,7 +97,9 @@ def _show(row: dict[str, Any], document: str) -> None:
 def _read_documents(files: list[Path], context: str | None) -> list[Document]:
     if files and context is not None:
         raise PyqaError("give files or --context, not both")
-    if files:
+    if files and files != [Path("-")]:
+        if " " in str(files[0]) and not os.path.lexists(files[0]):
+            raise PyqaError(f"{reprlib.repr(str(files[0]))}: no such file; for text, use --context")
         return [
             Document(str(file), decode(read_bytes(file, MOST_DOCUMENT_BYTES), file))
             for file in files

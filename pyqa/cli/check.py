@@ -1,5 +1,5 @@
 from pyqa.cli import options
-from pyqa.cli.terminal import print_json
+from pyqa.cli.terminal import print_json, print_message
 from pyqa.errors import PyqaError
 
 
@@ -8,5 +8,7 @@ def check(file: options.DataFile) -> None:
     from pyqa.data.survey import survey
 
     print_json(found := survey(file))
+    if 0 < found["unlabelled"] == found["questions"]:
+        print_message(f"warning: {file}: no question has an 'answer', so it suits only predict")
     if problems := found["problems"]:
         raise PyqaError(f"{file}: {len(problems)} problem(s), of which the first is: {problems[0]}")

@@ -55,7 +55,9 @@ Epochs = Annotated[
     float | None, Option(metavar="N", help="Passes over the data; fractions are allowed.")
 ]
 BatchSize = Annotated[int | None, Option(metavar="N", help="Questions per step.")]
-LearningRate = Annotated[float | None, Option(metavar="RATE", help="The peak rate.")]
+LearningRate = Annotated[
+    float | None, Option("--learning-rate", "--lr", metavar="RATE", help="The peak rate.")
+]
 Width = Annotated[int | None, Option(metavar="N", help="The hidden size.")]
 Dropout = Annotated[float | None, Option(metavar="P", help="The dropout probability.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same model.")]

@@ -18,6 +18,8 @@ from pyqa.models.names import model_files
 from pyqa.output_file import check_output, writing
 from pyqa.processes import joining
 
+_OTHER_FORMATS = ".gz", ".csv", ".tsv", ".parquet", ".xlsx"
+
 
 def predict(
     file: options.DataFile,
@@ -36,8 +38,8 @@ def predict(
     precision: options.Precision = None,
 ) -> None:
     """Answer every question in a data file."""
-    if out is not None and out.suffix == ".gz":
-        raise PyqaError(f"cannot write {out}: predictions are not compressed; drop the .gz")
+    if out is not None and out.suffix.lower() in _OTHER_FORMATS:
+        raise PyqaError(f"cannot write {out}: predictions are written as .json or .jsonl")
     with joining() as world, ExitStack() as stack:
         if out is not None:
             world.from_leader(lambda: check_output(out, inputs=[file, *model_files(model or None)]))

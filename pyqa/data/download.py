@@ -24,7 +24,8 @@ CHECKSUMS = {
 def fetch(name: str) -> tuple[Path, Path]:
     """The (train, dev) files, verified, and downloaded unless they are in the cache."""
     if name not in DATASETS:
-        raise PyqaError(f"there is no data set {name!r}; choose {' or '.join(DATASETS)}")
+        choices = " or ".join(DATASETS)
+        raise PyqaError(f"there is no data set {name!r}; choose {choices}, or --train for a file")
     train, dev = DATASETS[name]
     advice = (
         f"Get {train} and {dev} from {BASE_URL} another way, "

@@ -104,6 +104,8 @@ def _label(text: str, start: int | None, context: str, repairs: Counter[str]) ->
     label = place_label(context, text, start) or place_retyped_label(context, text, start)
     if label is None:
         cause = "does not occur in the context"
+        if text.strip().casefold() in context.casefold():
+            cause += " with that letter case"
         raise RecordError(f"the answer {reprlib.repr(text)} {cause}", f"an answer {cause}")
     if start is None:
         repairs[AMBIGUOUS] += context.count(label.text) > 1

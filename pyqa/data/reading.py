@@ -28,7 +28,8 @@ log = logging.getLogger("pyqa")
 Source = str | PathLike[str] | Iterable[Any]
 
 NO_LABEL = (
-    "it has no 'answers', which training and scoring need; if it has none, set 'is_impossible'"
+    "it has no 'answers', which training and scoring need; check that field's name and content,"
+    " or set 'is_impossible' if there is no answer"
 )
 _PROBLEMS_LOGGED = 5
 _IDS_IN_MEMORY = 100_000

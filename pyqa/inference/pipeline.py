@@ -46,7 +46,9 @@ class Pipeline:
         device = device and str(device)
         if isinstance(model, nn.Module):
             self.reader = Reader(adopt_checkpoint(model, tokenizer, device))
-        elif tokenizer is None or tokenizer == model:
+        elif isinstance(model, Reader):
+            self.reader = model
+        elif tokenizer is None or str(getattr(tokenizer, "name_or_path", tokenizer)) == str(model):
             self.reader = load_reader(model, device, precision)
         else:
             raise PyqaError(
@@ -71,7 +73,8 @@ class Pipeline:
         )
         if not isinstance(examples, Sized):
             return results
-        return next(results) if len(examples) == 1 else list(results)
+        is_one = isinstance(examples, list | tuple) and len(examples) == 1
+        return next(results) if is_one else list(results)
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
@@ -94,13 +97,17 @@ def _examples(inputs: tuple[Any, ...], question: Any, context: Any) -> Iterable[
         return [{"question": inputs[0], "context": inputs[1]}]
     if inputs and question is None and context is None:
         first = inputs[0]
+        if len(inputs) == 1 and isinstance(first, Mapping) and type(first.get("question")) is list:
+            return _examples((), first["question"], first.get("context"))  # a data set's slice
         if (
             len(inputs) > 1
             or isinstance(first, Mapping | str)
             or not isinstance(first, Iterable | Sized)
         ):
             return inputs
-        return first if isinstance(first, Iterable) else [inputs[0][at] for at in range(len(first))]
+        if isinstance(first, Iterable):
+            return first
+        return {at: inputs[0][at] for at in range(len(first))}.values()  # Even one gives a list.
     if inputs or question is None or context is None:
         raise PyqaError("give question= and context=, or dicts that hold those two keys")
     questions = _as_list(question)

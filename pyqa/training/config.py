@@ -24,6 +24,7 @@ _RECIPES: dict[str, dict[str, Any]] = {
     "dcn": _CLASSIC | {"learning_rate": 0.01},
     "bidaf": _CLASSIC | {"width": 100, "char_filters": 100, "epochs": 3},
 }
+_LAYERS = 5
 _FINE_TUNING = {"learning_rate": 0.002, "batch_size": 32}
 SET_BY_INIT = {*Design.model_fields, "vectors", "word_table", "encoder_layers"} - {"dropout"}
 
@@ -48,7 +49,7 @@ class TrainConfig(Design):
     seed: int = Field(default=0, ge=0, lt=2**63)
     vectors: Path | None = None
     word_table: str = "sentence-transformers/all-MiniLM-L6-v2"
-    encoder_layers: PositiveInt = 5
+    encoder_layers: PositiveInt = _LAYERS
     tuned_layers: NonNegativeInt = 0
     device: str | None = None
     precision: Literal["float32", "bfloat16"] | None = None
@@ -66,6 +67,8 @@ class TrainConfig(Design):
             raise ValueError("give --vectors or --word-table, not both")
         if given.get("vectors") and given.get("arch") == "accurate":
             raise ValueError("--arch accurate takes its word vectors from --word-table")
+        if given.get("encoder_layers", _LAYERS) != _LAYERS and given.get("arch") != "accurate":
+            raise ValueError("--encoder-layers is for a new model with --arch accurate")
         recipe = _RECIPES.get(str(given.get("arch")), {})
         if "tuned_layers" in recipe and isinstance(layers := given.get("encoder_layers"), int):
             recipe = recipe | {"tuned_layers": max(0, min(layers, recipe["tuned_layers"]))}

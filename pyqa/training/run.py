@@ -78,6 +78,12 @@ def run(
             log.info("The run in %s has already finished", out)
             world.from_leader(RunFolder(out).drop_checkpoint)
             return {"model": str(out), **result}
+        for path in sources[:2]:
+            if isinstance(path, str) and not Path(path).exists():
+                raise PyqaError(
+                    f"the run in {out} needs {path}, which is not here; resume from the folder"
+                    " where it began, or give --train and any --dev again"
+                )
     elif sources.is_sample:
         if sources.dev is not None:
             raise PyqaError("--dev needs --train or --data")
