@@ -85,7 +85,9 @@ def joining() -> Iterator[World]:
     if int(os.environ.get("WORLD_SIZE") or 1) == 1 or "LOCAL_RANK" not in os.environ:
         yield ALONE
         return
-    import torch
+    # Imported later, as training does, it would hold the group for good in default arguments. The
+    # group's threads would then outlive Python, and could abort a process that has done its work.
+    import torch.distributed.nn
     from torch import distributed
 
     owns_group = not distributed.is_initialized()

@@ -84,3 +84,14 @@ def test_predict_and_evaluate_lose_and_double_nothing(run, tmp_path):
     assert two == [row | {"score": pytest.approx(row["score"], rel=1e-3)} for row in one]
     Path("one.csv").write_text("question,context,answer\nWho won?,Ada won.,Ada\n")
     assert output_of(torchrun("pyqa", "evaluate", "one.csv")) == run("evaluate", "one.csv").out
+
+
+def test_training_leaves_no_thread_of_the_group_behind(run, vectors):
+    Path("job.py").write_text(
+        "import pathlib, pyqa\n"
+        f"pyqa.fit({str(SAMPLE_PATH)!r}, vectors={str(vectors)!r},"
+        " width=16, epochs=0.1, device='cpu')\n"
+        "print([x.read_text() for x in pathlib.Path('/proc/self/task').glob('*/comm')])\n"
+    )
+    threads = output_of(torchrun("job"))
+    assert threads.count("[") == 2 and "gloo" not in threads
