@@ -23,13 +23,15 @@ SIZES = {"tiny": 1, "usual": 5000, "tenfold": 50_000}
 HELD_OUT = 500
 
 
-def seconds(work, repeats=1):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return float(f"{statistics.median(times):.3g}")
+def seconds(calls, rounds):
+    """Each call's median. They take turns, as the machine's speed drifts."""
+    times = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            started = time.perf_counter()
+            call()
+            times[name].append(time.perf_counter() - started)
+    return {name: float(f"{statistics.median(each):.3g}") for name, each in times.items()}
 
 
 def python(*arguments):
@@ -53,7 +55,7 @@ def on_one_text(examples, work, port, reader):
             port, [load.request("/explain", {"question": question, "context": text})]
         ),
     }
-    return {name: seconds(call) for name, call in calls.items()} | {"documents": len(documents)}
+    return seconds(calls, 3) | {"documents": len(documents)}
 
 
 def write_rows(file, examples):
@@ -76,13 +78,13 @@ def at_size(examples, dev, work, port):
     ]
     qa = pyqa.pipeline()
     qa(pairs[:100])
-    in_process = {
+    answering = {
         "answer_many": lambda: qa.reader.answer_many([(e.question, e.context) for e in examples]),
         "pipeline": lambda: qa(pairs),
         "POST /answers": lambda: post(port, batches),
-    }
-    commands = {
         "predict": python("-m", "pyqa", "predict", file, "--out", out),
+    }
+    others = {
         "evaluate": python("-m", "pyqa", "evaluate", file),
         "evaluate --predictions": python("-m", "pyqa", "evaluate", file, "--predictions", out),
         "check": python("-m", "pyqa", "check", file),
@@ -90,10 +92,7 @@ def at_size(examples, dev, work, port):
         "train": python("-m", "pyqa", "train", *learning, runs / "train"),
         "tune, one trial": python("-m", "pyqa", "tune", "--trials", 1, *learning, runs / "tune"),
     }
-    figures = {
-        name: seconds(call, 21 if len(pairs) == 1 else 1) for name, call in in_process.items()
-    }
-    figures |= {name: seconds(call) for name, call in commands.items()}
+    figures = seconds(answering, 5) | seconds(others, 1)
     return figures | on_one_text(examples[: len(examples) // 5 + 1], work, port, qa.reader)
 
 
@@ -104,7 +103,7 @@ if __name__ == "__main__":
         "ask": python("-m", "pyqa", "ask", "Who won?", "--context", "Ada won."),
         "--help": python("-m", "pyqa", "--help"),
     }
-    figures = {"start-up": {name: seconds(call, 5) for name, call in starts.items()}}
+    figures = {"start-up": seconds(starts, 5)}
     with tempfile.TemporaryDirectory() as work, load.server() as port:
         dev = write_rows(Path(work, "dev.jsonl"), examples[-HELD_OUT:])
         figures |= {

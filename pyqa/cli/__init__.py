@@ -1,5 +1,6 @@
 """The `pyqa` command. Its modules import torch and NumPy only once they need them."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -55,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer reports bad usage, and ends quietly on a closed pipe."""
     # Searching PyTorch's objects for cycles, again and again as they load, slows the start.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Freeing them one by one would take a third of a second.
     # Exiting in the usual way removes a half-written draft.
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
