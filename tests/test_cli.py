@@ -32,7 +32,7 @@ def trained(tmp_path_factory, vectors):
     folder = tmp_path_factory.mktemp("trained") / "model"
     data = ["--train", SAMPLE_PATH, "--dev", SAMPLE_PATH, "--vectors", vectors]
     result = python("-m", "pyqa.train", *data, *TINY, "--precision", "float32", "--out", folder)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0 and "leaked" not in result.stderr, result.stderr
     return json.loads(result.stdout)
 
 

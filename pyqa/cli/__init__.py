@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer reports bad usage, and ends quietly on a closed pipe."""
     # Searching PyTorch's objects for cycles, again and again as they load, slows the start.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)  # Freeing them one by one would take a third of a second.
+    atexit.register(_skip_the_last_collection)
     # Exiting in the usual way removes a half-written draft.
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -72,6 +72,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise
     finally:
         signal.signal(signal.SIGTERM, usual)
+
+
+def _skip_the_last_collection() -> None:
+    """It takes a third of a second. Triton, though, reports what is not freed as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _fail(message: str) -> NoReturn:
