@@ -1,6 +1,5 @@
 import os
 import re
-import reprlib
 import sys
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -99,7 +98,7 @@ def _read_documents(files: list[Path], context: str | None) -> list[Document]:
         raise PyqaError("give files or --context, not both")
     if files and files != [Path("-")]:
         if " " in str(files[0]) and not os.path.lexists(files[0]):
-            raise PyqaError(f"{reprlib.repr(str(files[0]))}: no such file; for text, use --context")
+            raise PyqaError(f"{str(files[0])[:200]}: no such file; for text, use --context")
         return [
             Document(str(file), decode(read_bytes(file, MOST_DOCUMENT_BYTES), file))
             for file in files
