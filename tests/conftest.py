@@ -2,6 +2,7 @@ import io
 import os
 import random
 import re
+import signal
 import string
 import sys
 from pathlib import Path
@@ -115,3 +116,11 @@ def run(capsys, monkeypatch, tmp_path):
 def server():
     with serving() as server:
         yield server
+
+
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A shell's background job starts with it ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)

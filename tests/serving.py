@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -64,7 +63,6 @@ def serving(*arguments, token=""):
         stderr=subprocess.PIPE,
         text=True,
         env=os.environ | {"PYQA_TOKEN": token},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # even in a background job
     ) as process:
         try:
             line = process.stderr.readline()

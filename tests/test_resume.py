@@ -47,14 +47,6 @@ def fit(sample, vectors, tmp_path):
     return fit
 
 
-@pytest.fixture(autouse=True)
-def heeding_ctrl_c():
-    """A shell's background job starts with it ignored."""
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, usual)
-
-
 def interrupt_at(monkeypatch, step):
     steps = iter(range(1, 10**6))
 
@@ -147,7 +139,7 @@ def test_real_signals_and_a_full_disk(run, vectors, tmp_path):
         (5, signal.SIGTERM, 143),
         (10, signal.SIGKILL, -9),
     ]:
-        with start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        with start() as process:
             wait_for_lines(process, parts, lines)
             process.send_signal(number)
             assert "Traceback" not in process.stderr.read()

@@ -1,5 +1,7 @@
+import logging
+
 from pyqa.cli import options
-from pyqa.cli.terminal import print_json, print_message
+from pyqa.cli.terminal import print_json
 from pyqa.errors import PyqaError
 
 
@@ -9,6 +11,8 @@ def check(file: options.DataFile) -> None:
 
     print_json(found := survey(file))
     if 0 < found["unlabelled"] == found["questions"]:
-        print_message(f"warning: {file}: no question has an 'answer', so it suits only predict")
+        logging.getLogger("pyqa").warning(
+            "%s: no question has an 'answer', so it suits only predict", file
+        )
     if problems := found["problems"]:
         raise PyqaError(f"{file}: {len(problems)} problem(s), of which the first is: {problems[0]}")
