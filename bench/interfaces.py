@@ -1,4 +1,4 @@
-"""Times each interface on tiny, usual and tenfold inputs, and prints the seconds as JSON.
+"""Times each interface, with `fast`, on tiny, usual and tenfold inputs, and prints JSON.
 
 python bench/interfaces.py DATA_FOLDER
 
@@ -21,6 +21,7 @@ from pyqa.data.reading import read_dataset
 
 SIZES = {"tiny": 1, "usual": 5000, "tenfold": 50_000}
 HELD_OUT = 500
+FAST = "--model", "fast"
 
 
 def seconds(calls, rounds):
@@ -50,7 +51,7 @@ def on_one_text(examples, work, port, reader):
     (file := work / "text.txt").write_text(text := "\n\n".join(documents))
     calls = {
         "answer on documents, top 5": lambda: reader.answer(question, documents, top_k=5),
-        "ask": python("-m", "pyqa", "ask", question, file),
+        "ask": python("-m", "pyqa", "ask", question, file, *FAST),
         "POST /explain": lambda: post(
             port, [load.request("/explain", {"question": question, "context": text})]
         ),
@@ -76,19 +77,19 @@ def at_size(examples, dev, work, port):
         load.request("/answers", {"questions": pairs[at : at + 5000]})
         for at in range(0, len(pairs), 5000)
     ]
-    qa = pyqa.pipeline()
+    qa = pyqa.pipeline(model="fast")
     qa(pairs[:100])
     answering = {
         "answer_many": lambda: qa.reader.answer_many([(e.question, e.context) for e in examples]),
         "pipeline": lambda: qa(pairs),
         "POST /answers": lambda: post(port, batches),
-        "predict": python("-m", "pyqa", "predict", file, "--out", out),
+        "predict": python("-m", "pyqa", "predict", file, *FAST, "--out", out),
     }
     others = {
-        "evaluate": python("-m", "pyqa", "evaluate", file),
+        "evaluate": python("-m", "pyqa", "evaluate", file, *FAST),
         "evaluate --predictions": python("-m", "pyqa", "evaluate", file, "--predictions", out),
         "check": python("-m", "pyqa", "check", file),
-        "report": python("-m", "pyqa", "report", file, "--out", work / "report.html"),
+        "report": python("-m", "pyqa", "report", file, *FAST, "--out", work / "report.html"),
         "train": python("-m", "pyqa", "train", *learning, runs / "train"),
         "tune, one trial": python("-m", "pyqa", "tune", "--trials", 1, *learning, runs / "tune"),
     }
@@ -100,7 +101,8 @@ if __name__ == "__main__":
     examples = read_dataset(Path(sys.argv[1], "squad/train-v1.1.json.gz")).examples
     starts = {
         "import torch": python("-c", "import torch"),
-        "ask": python("-m", "pyqa", "ask", "Who won?", "--context", "Ada won."),
+        "ask": python("-m", "pyqa", "ask", "Who won?", "--context", "Ada won.", *FAST),
+        "ask, with the default": python("-m", "pyqa", "ask", "Who won?", "--context", "Ada won."),
         "--help": python("-m", "pyqa", "--help"),
     }
     figures = {"start-up": seconds(starts, 5)}

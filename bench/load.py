@@ -1,4 +1,4 @@
-"""Loads `pyqa serve` from this machine, and prints its throughput and memory as JSON.
+"""Loads `pyqa serve --model fast` from this machine, and prints its throughput and memory as JSON.
 
 python bench/load.py DATA_FOLDER [--requests N] [--connections N]
 
@@ -26,7 +26,7 @@ from pyqa.data.reading import read_dataset
 @contextmanager
 def server():
     """Gives the port."""
-    command = [sys.executable, "-m", "pyqa", "serve", "--port", "0"]
+    command = [sys.executable, "-m", "pyqa", "serve", "--port", "0", "--model", "fast"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             line = process.stderr.readline()
@@ -97,7 +97,7 @@ if __name__ == "__main__":
     parser.add_argument("--connections", type=int, default=32)
     given = parser.parse_args()
     examples = read_dataset(given.data / "squad/dev-v1.1.json.gz").examples
-    pairs, reader, times = [(e.question, e.context) for e in examples], pyqa.load(), []
+    pairs, reader, times = [(e.question, e.context) for e in examples], pyqa.load("fast"), []
     for _ in range(3):
         started = time.perf_counter()
         reader.answer_many(pairs, always_answer=True)

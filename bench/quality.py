@@ -6,6 +6,7 @@ python bench/quality.py DATA_FOLDER MODEL [--precision NAME] [--only PART ...]
 import argparse
 import dataclasses
 import functools
+import gzip
 import json
 import random
 import sys
@@ -13,17 +14,22 @@ import tempfile
 import textwrap
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 
 import pyqa
 from pyqa.data.reading import read_dataset
+from pyqa.evaluation.abstaining import score_abstaining
 from pyqa.evaluation.calibration import calibration_bins, calibration_error, is_right
-from pyqa.evaluation.metrics import score, score_examples
+from pyqa.evaluation.metrics import score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
+from pyqa.inference.reader import Reader
+from pyqa.inference.skimming import Skimming
 from pyqa.training.config import TrainConfig
 from pyqa.training.hold_out import hold_out
 from pyqa.training.loop import train
 
-LONG_TEXT_STEP = 25  # Whole articles take a transformer about a second each.
+HUMAN_SETS = "nq_qed.dev", "tydiqa_english.dev", "qasper.dev", "tatqa.test", "sleepqa.test"
+LONG_TEXT_STEP = 10
 SPACES = [" ", "  ", "\t", "\xa0", " \r\n", "\u2009"]
 
 
@@ -36,9 +42,21 @@ class Quality:
             self.paragraphs[example.article][example.context] = None
         self.articles = {title: "\n\n".join(texts) for title, texts in self.paragraphs.items()}
 
+    def scores(self, examples, reader=None):
+        """As `evaluate` gives them, with the calibration error of the answers that are given."""
+        guesses = predict_examples(reader or self.reader, examples)
+        given = [(guesses[e.id].answer, e) for e in examples if guesses[e.id].answer]
+        bins = calibration_bins((answer.score, is_right(answer.text, e)) for answer, e in given)
+        refusals = [guesses[e.id].answer is None for e in examples if not e.labels]
+        return (
+            score_examples(examples, answer_texts(guesses))
+            | score_abstaining(examples, guesses, is_squad2=bool(refusals))
+            | ({"calibration_error": calibration_error(bins)} if bins else {})
+            | ({"refuses": 100 * fmean(refusals)} if refusals else {})
+        )
+
     def f1(self, examples, reader=None):
-        predictions = predict_examples(reader or self.reader, examples)
-        return score_examples(examples, answer_texts(predictions))["f1"]
+        return self.scores(examples, reader)["f1"]
 
     def changed(self, examples, **changes):
         return [
@@ -46,11 +64,22 @@ class Quality:
             for e in examples
         ]
 
+    def everyday(self):
+        with gzip.open(self.data / "everyday/dev.jsonl.gz") as file:
+            rows = list(map(json.loads, file))
+        kinds = defaultdict(list)
+        for row, example in zip(rows, examples := read_dataset(rows).examples, strict=True):
+            kinds[row["kind"]].append(example)
+        return self.scores(examples) | {kind: self.f1(some) for kind, some in kinds.items()}
+
+    def human(self):
+        sets = {name: read_dataset(self.data / f"public/{name}.jsonl.gz") for name in HUMAN_SETS}
+        found = {name: self.scores(dataset.examples) for name, dataset in sets.items()}
+        means = {key: fmean(x[key] for x in found.values()) for key in ("f1", "always_answer_f1")}
+        return means | {name: scores["f1"] for name, scores in found.items()}
+
     def squad(self):
-        answers = predict_examples(self.reader, self.dev)
-        judged = [(answers[e.id].score, is_right(answers[e.id].text, e)) for e in self.dev]
-        error = calibration_error(calibration_bins(judged))
-        return score_examples(self.dev, answer_texts(answers)) | {"calibration_error": error}
+        return self.scores(self.dev)
 
     def abstaining(self):
         choose = random.Random(0).choice
@@ -59,7 +88,6 @@ class Quality:
             return choose([title for title in self.articles if title != example.article])
 
         cases = {
-            "true_pairs": self.dev,
             "other_paragraph": self.changed(
                 self.dev, context=lambda e: choose(list(self.paragraphs[other(e)]))
             ),
@@ -74,13 +102,15 @@ class Quality:
         return {name: 100 * answers.count([]) / len(answers) for name, answers in found.items()}
 
     def squad2(self):
-        dataset = read_dataset(self.data / "squad/dev-v2.0.json.gz")
-        return score(dataset, answer_texts(predict_examples(self.reader, dataset.examples)))
+        return self.scores(read_dataset(self.data / "squad/dev-v2.0.json.gz").examples)
 
     def whole_article(self):
         some = self.dev[::LONG_TEXT_STEP]
         whole = self.changed(some, context=lambda e: self.articles[e.article])
-        return {"paragraph": self.f1(some), "article": self.f1(whole)}
+        figures = {"paragraph": self.f1(some), "article": self.f1(whole)}
+        if isinstance(self.reader.scorer, Skimming):
+            figures["without_skimming"] = self.f1(whole, Reader(self.reader.scorer.reader))
+        return figures
 
     def untidy(self):
         choose = random.Random(0).choice
@@ -121,7 +151,10 @@ class Quality:
             return {"f1": self.f1(self.covid_parts[1], pyqa.load(out))}
 
 
-PARTS = "squad abstaining squad2 whole_article untidy covid whole_covid fine_tuned".split()  # noqa: SIM905
+PARTS = (
+    *("everyday", "human", "squad", "abstaining", "squad2", "whole_article", "untidy"),
+    *("covid", "whole_covid", "fine_tuned"),
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -61,7 +61,7 @@ def train(data, work, copies, share):
 
 def predict(data, work, copies, _):
     file = write_copies(data / "dev-v1.1.json.gz", work / "dev.jsonl", copies)
-    return run("predict", file, "--out", work / "answers.jsonl")
+    return run("predict", file, "--model", "fast", "--out", work / "answers.jsonl")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Extractive question answering that is fast enough to run anywhere."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,12 +25,15 @@ def load(
     *,
     device: str | None = None,
     precision: str | None = None,
+    threshold: float | None = None,
 ) -> "Reader":
-    """Opens "fast" (the default), "accurate", a trained model's folder, or a Hugging Face
-    checkpoint; or a list of them, as an ensemble. It runs on a GPU if there is one."""
+    """Opens "accurate" (the default), "fast", a trained model's folder, or a Hugging Face
+    checkpoint; or a list of them, as an ensemble. It runs on a GPU if there is one.
+
+    `threshold` is how likely an answer must be, in place of the model's own choice."""
     from pyqa.inference.loading import load_reader
 
-    return load_reader(model, device, precision)
+    return load_reader(model, device, precision, threshold)
 
 
 def pipeline(task: str = "question-answering", model: Any = None, **options: Any) -> "Pipeline":
@@ -45,24 +49,28 @@ def fit(
     train: "Source",
     dev: "Source | None" = None,
     *,
+    weights: Sequence[float] | None = None,
+    teacher_on: "Source | None" = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
     skip_invalid: bool = False,
     config: str | PathLike[str] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Does what `pyqa train` does, on a file or on rows. `settings` are named as its flags are.
+    """Does what `pyqa train` does, on a file, a list of files, or rows. `settings` are named as
+    its flags are.
 
     Returns the model's folder, as "model", and its scores."""
     from pyqa.processes import joining
-    from pyqa.training.run import Sources, run
+    from pyqa.training.run import run
     from pyqa.training.settings import Settings
+    from pyqa.training.sources import Sources
 
     if train is None:
         raise PyqaError("there are no questions to learn from")
     chosen = Settings.from_python(settings, Path(config) if config else None)
     with joining() as world:
-        sources = Sources(train, dev, skip_invalid=skip_invalid)
+        sources = Sources(train, dev, None, skip_invalid, weights, teacher_on)
         return run(chosen, sources, Path(out) if out else None, resume, world)
 
 
@@ -71,21 +79,24 @@ def evaluate(
     model: "Reader | ModelNames" = None,
     *,
     always_answer: bool = False,
+    threshold: float | None = None,
     skip_invalid: bool = False,
     device: str | None = None,
 ) -> dict[str, float]:
-    """SQuAD's official metrics of a model's answers to a file or to rows."""
+    """SQuAD's official metrics of a model's answers to a file or to rows, and what abstaining
+    costs and gains."""
     from pyqa.data.reading import read_dataset
     from pyqa.evaluation.predictions import score_reader
 
     dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
-    return score_reader(_reader(model, device), dataset, always_answer)
+    return score_reader(_reader(model, device, threshold), dataset, always_answer)
 
 
 def report(
     data: "Source",
     model: "Reader | ModelNames" = None,
     *,
+    threshold: float | None = None,
     skip_invalid: bool = False,
     device: str | None = None,
 ) -> "Report":
@@ -95,10 +106,11 @@ def report(
     from pyqa.data.reading import read_dataset
 
     dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
-    return Report(_reader(model, device), dataset)
+    return Report(_reader(model, device, threshold), dataset)
 
 
-def _reader(model: "Reader | ModelNames", device: str | None) -> "Reader":
+def _reader(model: "Reader | ModelNames", device: str | None, threshold: float | None) -> "Reader":
     from pyqa.inference.reader import Reader
 
-    return model if isinstance(model, Reader) else load(model, device=device)
+    reader = model if isinstance(model, Reader) else load(model, device=device)
+    return reader if threshold is None else Reader(reader.scorer, reader.limits, threshold)

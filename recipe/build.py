@@ -21,6 +21,7 @@ from pyqa.data.reading import read_dataset
 from pyqa.training.hold_out import hold_out
 
 GENERATED_TEXTS = {"forms": 700, "tables": 900, "contrasts": 2000}
+SCRAPS = 1000
 # Each file's name, and the public sets in it. No set's dev or test part is used, but for QAMR's,
 # which nothing is scored on.
 PUBLIC = {
@@ -87,6 +88,7 @@ def build(data: Path, seed: int, patterns: list[str]) -> dict[str, tuple[list[Ro
         ),
         "everyday": split(shuffled(written_rows(patterns), seed)),
         "generated": (shuffled(made, seed), []),
+        "scraps": (list(generate("scraps", SCRAPS, seed)), []),
     } | {
         name: split([row for part in parts for row in as_rows(public(part), part)])
         for name, parts in PUBLIC.items()

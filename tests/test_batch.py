@@ -26,7 +26,7 @@ texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=8)
 def test_match_features_follow_their_definitions(passages, pairs):
     corpus = Corpus([" ".join(q) for q, _ in pairs], [" ".join(p) for p in passages])
     contexts = corpus.passages.take(np.array([number for _, number in pairs]))
-    batch = Batcher(corpus, Lexicon(corpus.spellings, VOCABULARY), None, CPU).batch(
+    batch = Batcher(corpus, Lexicon(corpus.spellings, VOCABULARY), None, None, CPU).batch(
         corpus.questions, contexts
     )
     assert len(batch.passages) == len({number for _, number in pairs})
@@ -51,8 +51,10 @@ class Letters:
 @given(st.lists(texts, min_size=1, max_size=4), st.integers(3, 60))
 def test_pieces_hold_each_word_in_framed_sequences_that_fit(rows, longest):
     corpus = Corpus([], [" ".join(row) for row in rows])
-    lexicon, words = Lexicon(corpus.spellings, Letters()), corpus.padded(corpus.passages)
-    pieces = make_pieces(lexicon, words, corpus.passages.length, PieceFormat(1, 2, longest), CPU)
+    lexicon, words = Lexicon(corpus.spellings, Letters()), corpus.words[corpus.passages.padded()]
+    pieces = make_pieces(
+        lexicon, words, corpus.passages.length, PieceFormat(1, 2, longest, 3, 4), CPU
+    )
     bags = pieces.numbers.flatten()[pieces.places].tensor_split(pieces.offsets[1:])
     padded = [word for row in rows for word in row + [""] * (words.shape[1] - len(row))]
     assert ["".join(map(chr, bag)) for bag in bags] == [w.replace(".", "")[:8] for w in padded]
@@ -102,6 +104,8 @@ def test_every_answer_of_a_long_passage_is_trained_on(first, length):
 def test_an_epoch_has_each_row_once():
     corpus = Corpus([], ["a " * (1 + number % 9) for number in range(50)])
     windows = corpus.passages.take(np.arange(333) % 50)
-    batches = shuffle_into_batches(windows, 21, np.random.default_rng(0))
+    batches = shuffle_into_batches(
+        windows, np.zeros_like(windows.first), 21, np.random.default_rng(0)
+    )
     assert sorted(np.concatenate(batches)) == list(range(333))
     assert max(map(len, batches)) == 16

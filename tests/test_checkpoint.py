@@ -1,5 +1,6 @@
 """Hugging Face checkpoints behind the reader, and a BERT's layers inside `accurate`."""
 
+import math
 import shutil
 import sys
 
@@ -16,7 +17,8 @@ from pyqa.data.corpus import Corpus
 from pyqa.errors import PyqaError
 from pyqa.inference.reader import Reader
 from pyqa.inference.scorer import Limits
-from pyqa.models.folder import load_model, save_model
+from pyqa.models.bundle import TABLE, packed, unpack
+from pyqa.models.folder import load_model
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.start import new_model, word_table
@@ -63,9 +65,11 @@ def test_a_spans_odds_are_those_of_the_checkpoints_own_logits(tiny_bert):
     odds = (start[-1 - words : -1, None] + end[-1 - words : -1] - start[0] - end[0]).exp()
     reader = pyqa.load(tiny_bert, device="cpu", precision="float32")
     # The longer pair gives the first some padding.
-    found = reader.answer_many([(QUESTION, context), (QUESTION, context * 3)], 999, True)[0]
-    whole = next(answer for answer in found if answer.text == context)
-    assert whole.score == pytest.approx(float(odds[0, -1] / (1 + odds.sum())), rel=1e-3)
+    ranking = next(reader.rank([(QUESTION, context), (QUESTION, context * 3)]))
+    spans = zip(*ranking.search.more(0, 999, taken=[]), strict=True)
+    log_odds = next(x for first, last, x in spans if (first, last) == (0, len(context)))
+    score = math.exp(log_odds - ranking.log_normaliser)
+    assert score == pytest.approx(float(odds[0, -1] / (1 + odds.sum())), rel=1e-3)
 
 
 @settings(max_examples=40)
@@ -151,16 +155,17 @@ def test_our_bert_computes_what_transformers_does(tiny_bert):
     torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
 
 
-def test_a_compact_folder_takes_the_rest_from_its_unchanged_source(tiny_bert, sample, tmp_path):
+def test_a_compact_folder_of_format_1_takes_the_rest_from_its_unchanged_source(
+    tiny_bert, sample, tmp_path
+):
     source, whole, compact = (tmp_path / name for name in ("source", "whole", "compact"))
     shutil.copytree(tiny_bert, source)
     layers = {"encoder_layers": 2, "tuned_layers": 1, "word_table": str(source)}
     train(TrainConfig(arch="accurate", epochs=1, width=16, **layers), sample, sample[:9], whole)
-    compact.mkdir()
-    save_model(load_model(whole), compact, compact=True)
-    kept = safetensors.torch.load_file(compact / "model.safetensors")
-    assert {name.split(".")[3] for name in kept if ".bert." in name} == {"1"}
+    shutil.copytree(whole, compact)
     expected = load_model(whole).state_dict()
+    kept = {k: x for k, x in packed(expected).items() if ".bert." not in k or ".layers.1." in k}
+    safetensors.torch.save_file(kept, compact / "model.safetensors")
     torch.testing.assert_close(load_model(compact).state_dict(), expected, atol=0.005, rtol=0)
 
     with (source / "model.safetensors").open("ab") as file:
@@ -168,4 +173,6 @@ def test_a_compact_folder_takes_the_rest_from_its_unchanged_source(tiny_bert, sa
     with pytest.raises(PyqaError, match="not the weights that the reader was trained with"):
         load_model(compact)
     shutil.rmtree(source)
+    unpack(weights := packed(expected) | {TABLE: expected[TABLE]})  # Format 2 needs no source.
+    torch.testing.assert_close(weights, expected, atol=0.015, rtol=0)
     assert pyqa.load(whole).answer(QUESTION, CONTEXT, always_answer=True)

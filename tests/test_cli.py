@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import pyqa
 from pyqa.data.download import SAMPLE_PATH
 from pyqa.data.reading import read_dataset
 
@@ -84,8 +85,24 @@ def test_training_keeps_an_existing_model(run, trained, vectors):
 @pytest.mark.parametrize("out", ["out.json", "out.jsonl"])
 def test_saved_predictions_score_as_the_model_does(run, model, out):
     assert run("predict", SAMPLE_PATH, *model, "--out", out).out == ""
-    direct = run("evaluate", SAMPLE_PATH, *model).out
-    assert run("evaluate", SAMPLE_PATH, "--predictions", out).out == direct
+    direct = json.loads(run("evaluate", SAMPLE_PATH, *model).out)
+    saved = json.loads(run("evaluate", SAMPLE_PATH, "--predictions", out).out)
+    assert saved == {name: direct[name] for name in ("exact_match", "f1")}
+
+
+def test_the_threshold_moves_every_command(run):
+    Path("a.csv").write_text("question,context,answer\nWho won?,Bo lost. Ada won.,Ada\n")
+    for threshold, is_answered in ((0, True), (1, False)):
+        given = "--model", "fast", "--threshold", threshold
+        assert ("Ada" in run("ask", "Who won?", "--context", "Ada won.", *given).out) == is_answered
+        assert ("Ada" in run("predict", "a.csv", *given).out) == is_answered
+        scores = json.loads(run("evaluate", "a.csv", *given).out)
+        assert scores["f1"] == 100 * is_answered == 100 - scores["wrongly_abstained"]
+        assert scores["always_answer_f1"] == scores["best_f1"] == 100
+        run("report", "a.csv", *given)
+        assert f"abstains on {100 - 100 * is_answered}.0%" in Path("report.html").read_text()
+    run("train", "--epochs", 0.2, "--threshold", 0.9, "--out", "run")
+    assert pyqa.load("run").threshold == 0.9
 
 
 def test_predicted_offsets_slice_the_context(run, model):

@@ -10,6 +10,7 @@ import pyqa
 from pyqa.errors import PyqaError
 from pyqa.inference.hardware import choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
+from pyqa.inference.ranking import _wording
 from pyqa.inference.reader import Reader
 from pyqa.models.folder import load_model, save_model
 
@@ -46,7 +47,7 @@ def test_a_cut_off_or_missing_file_is_named(copy, name):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "upgrade pyqa"),
+        ({"format_version": 3}, "upgrade pyqa"),
         ({"format_version": None}, "not a pyqa model"),
         ({"arch": "other"}, "'arch'"),
         ({"width": 6}, "do not fit together"),
@@ -85,5 +86,14 @@ def test_a_device_that_is_not_there_is_refused(model_folder):
 def test_models_of_every_format_keep_their_answers(name):
     case = json.loads((SAVED / "answers.json").read_text())
     reader = pyqa.load(SAVED / name, device="cpu", precision="float32")
-    answers = reader.answer(case["question"], case["context"], top_k=3, always_answer=True)
-    assert {a.text: a.score for a in answers} == pytest.approx(case["answers"][name], rel=1e-3)
+    for context, expected in zip(case["contexts"], case["answers"][name], strict=True):
+        ranking = next(reader.rank([(case["question"], context)]))
+        assert ranking.answers(1)[0].text == next(iter(expected))
+        # The next best overlap it, so they are among the spans but not the answers.
+        _, _, _, starts, ends, scores = ranking.readings[0]
+        spans = {context[a:b]: x for a, b, x in zip(starts, ends, scores, strict=True)}
+        texts = {
+            text: sum(x for k, x in spans.items() if _wording(k) == _wording(text))
+            for text in expected
+        }
+        assert texts == pytest.approx(expected, rel=1e-3)

@@ -58,6 +58,13 @@ def test_no_answer_is_the_empty_text_and_only_on_request(qa):
     assert sum(scores) <= 1 + 1e-5
 
 
+def test_a_threshold_moves_abstaining_either_way(qa):
+    assert qa(EXAMPLE, threshold=1)["answer"] == ""
+    assert qa(OTHER, TEXT, threshold=0, handle_impossible_answer=True)["answer"]
+    strict = pyqa.pipeline(model=pyqa.load("fast", threshold=1))
+    assert strict(EXAMPLE, handle_impossible_answer=True)["answer"] == ""
+
+
 def test_lengths_take_effect_and_a_call_overrides_the_pipeline(qa):
     short = pyqa.pipeline(max_answer_len=1, device=torch.device("cpu"))
     assert " " not in short(EXAMPLE)["answer"]

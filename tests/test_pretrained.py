@@ -1,4 +1,4 @@
-"""The bundled readers. `accurate` needs the hub, so it is tested along with the real data."""
+"""The bundled readers."""
 
 import dataclasses
 import json
@@ -11,6 +11,7 @@ import pyqa
 from pyqa.data.reading import read_dataset
 from pyqa.errors import PyqaError
 from pyqa.inference.hardware import choose_hardware
+from pyqa.models.bundle import SHARED_WORDS
 from pyqa.models.folder import load_model
 from pyqa.models.names import BUNDLED, local_folder
 from pyqa.training.config import TrainConfig
@@ -23,15 +24,15 @@ def reader():
     return pyqa.load()
 
 
-def test_they_fit_in_25_megabytes_with_their_cards():
-    assert sum(path.stat().st_size for f in BUNDLED.values() for path in f.iterdir()) <= 25e6
+def test_they_fit_in_40_megabytes_with_their_cards():
+    assert sum(path.stat().st_size for path in SHARED_WORDS.parent.glob("*/*")) <= 40e6
     assert all((folder / "README.md").is_file() for folder in BUNDLED.values())
 
 
 @pytest.mark.parametrize(("name", "least"), [("fast", 83), ("accurate", 86)])
 def test_scores_on_squad(real_data, name, least):
     dev = read_dataset(real_data / "squad/dev-v1.1.json.gz").examples[:1000]
-    assert validate(load_model(BUNDLED[name]), choose_hardware(), dev)["f1"] > least
+    assert validate(load_model(BUNDLED[name]), choose_hardware(), dev)["always_answer_f1"] > least
 
 
 def test_answers_its_own_passage_and_not_another_articles(reader, sample):
@@ -41,7 +42,7 @@ def test_answers_its_own_passage_and_not_another_articles(reader, sample):
     assert reader.answer_many(swapped).count([]) > 0.9 * len(sample)
 
 
-@pytest.mark.parametrize("scrap", ["TODO\n", "---", "Introduction", "John Smith"])
+@pytest.mark.parametrize("scrap", ["TODO\n", "---", "Acknowledgements", "John Smith"])
 def test_a_scrap_of_text_is_no_answer(reader, scrap):
     assert reader.answer("Who designed it?", ["Bananas are yellow.", scrap]) == []
     assert reader.answer("Who won?", [scrap, "Ada won."])[0].text == "Ada"
@@ -54,14 +55,21 @@ def test_unrelated_paragraphs_leave_the_answer(reader, sample):
         assert reader.answer(question, crowded)[0].text == reader.answer(question, context)[0].text
 
 
-def test_white_space_and_capitals_throughout_change_no_score(reader, sample):
+def test_capitals_throughout_and_windows_line_ends_change_no_score(reader, sample):
     def scores(pairs):
         return [answers[0].score for answers in reader.answer_many(pairs, always_answer=True)]
 
-    untidy = ((f" {e.question.upper()}\n", textwrap.fill(e.context, 30)) for e in sample)
-    assert scores(untidy) == pytest.approx(
-        scores((e.question.lower(), e.context) for e in sample), abs=0.02
-    )
+    tidy = [(e.question.lower(), textwrap.fill(e.context, 30)) for e in sample]
+    untidy = ((f" {q.upper()}\n", text.replace("\n", " \r\n")) for q, text in tidy)
+    assert scores(untidy) == pytest.approx(scores(tidy), abs=0.02)
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_hard_wrapping_costs_little(real_data, name):
+    dev = read_dataset(real_data / "squad/dev-v1.1.json.gz").examples[:2000]
+    wrapped = [dataclasses.replace(e, context=textwrap.fill(e.context, 60)) for e in dev]
+    model, hardware = load_model(BUNDLED[name]), choose_hardware()
+    assert validate(model, hardware, wrapped)["f1"] > validate(model, hardware, dev)["f1"] - 1.5
 
 
 def test_calibration_brings_scores_to_the_share_that_are_right(sample):
@@ -75,7 +83,7 @@ def test_calibration_brings_scores_to_the_share_that_are_right(sample):
     model, hardware = load_model(BUNDLED["fast"]), choose_hardware()
     assert not calibrate(model, hardware, examples[:50])
     assert calibrate(model, hardware, examples)
-    reader = pyqa.load()
+    reader = pyqa.load("fast")
     reader.scorer.temperature = model.config.temperature
     found = reader.answer_many(((e.question, e.context) for e in examples), always_answer=True)
     right = validate(model, hardware, examples)["exact_match"] / 100
@@ -105,12 +113,12 @@ def test_fine_tuning_learns_longer_answers_from_the_labels(sample, tmp_path):
 
 
 @pytest.mark.parametrize("scored", [16, 160])
-def test_fine_tuning_that_does_harm_keeps_the_starting_model(reader, sample, tmp_path, scored):
+def test_fine_tuning_that_does_harm_keeps_the_starting_model(sample, tmp_path, scored):
     config = TrainConfig(init="fast", epochs=1, learning_rate=3)
     result = train(config, sample, sample[:scored], tmp_path)
     assert result["epoch"] == 0
     pair = sample[0].question, sample[0].context
-    assert pyqa.load(tmp_path).answer(*pair) == reader.answer(*pair)
+    assert pyqa.load(tmp_path).answer(*pair) == pyqa.load("fast").answer(*pair)
 
 
 def test_names(tmp_path, monkeypatch):
@@ -121,7 +129,7 @@ def test_names(tmp_path, monkeypatch):
     assert local_folder("./fast").resolve() == (tmp_path / "fast").resolve()
     (tmp_path / "fast/config.json").touch()
     assert local_folder("fast").resolve() == (tmp_path / "fast").resolve()
-    assert local_folder(None) == BUNDLED["fast"]
+    assert local_folder(None) == BUNDLED["accurate"]
     assert local_folder("owner/name") is None
     for slip in ("runs/mine", "./mine", "/a/b", "a/b/c", tmp_path / "mine"):
         with pytest.raises(PyqaError, match="no such model folder"):

@@ -1,4 +1,6 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 import pytest
 import torch
@@ -9,7 +11,6 @@ import pyqa
 from pyqa.data import chunks
 from pyqa.data.vocabulary import WordVocabulary
 from pyqa.errors import PyqaError, QuestionError
-from pyqa.inference import model_scorer
 from pyqa.inference.hardware import choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
@@ -52,9 +53,7 @@ def digit_reader():
     config = ModelConfig(arch="fast", dropout=0, vocabulary="words", max_answer_words=4, **shape)
     model = Model(config, WordVocabulary("[]"))
     model.network = Digits()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(model_scorer, "_SCRAP_WORDS", 0)  # Its texts are often a single year.
-        yield Reader(ModelScorer(model, choose_hardware("cpu")))
+    return Reader(ModelScorer(model, choose_hardware("cpu")))
 
 
 def assert_same(answers, others):
@@ -83,6 +82,8 @@ def test_answers_are_distinct_slices_whose_scores_sum_to_at_most_one(reader, doc
     answers = reader.answer("Who won?", documents, top_k, always_answer=True)
     assert all(documents[a.document][a.start : a.end] == a.text != "" for a in answers)
     assert len({a.text for a in answers}) == len(answers) <= top_k
+    for a, b in combinations(answers, 2):
+        assert a.document != b.document or a.end <= b.start or b.end <= a.start
     scores = [a.score for a in answers]
     assert scores == sorted(scores, reverse=True)
     assert sum(scores) <= 1 + 1e-5
@@ -114,9 +115,17 @@ def test_empty_texts_have_no_answer(reader):
     assert reader.answer_many([]) == []
 
 
-@pytest.mark.parametrize(("context", "count"), [("why " * 50, 5), ("Ada won", 3)])
-def test_gives_as_many_answers_as_there_are(reader, context, count):
-    assert len(reader.answer("Who?", context, top_k=5, always_answer=True)) == count
+def test_gives_as_many_answers_as_there_are(digit_reader):
+    context = " ".join(f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxy")
+    assert len(digit_reader.answer("Who?", context, top_k=5, always_answer=True)) == 5
+    answers = digit_reader.answer("Who?", context, top_k=99, always_answer=True)
+    assert " ".join(a.text for a in sorted(answers, key=lambda a: a.start)) == context
+
+
+def test_finds_other_answers_behind_many_cuts_of_the_best(digit_reader, monkeypatch):
+    monkeypatch.setattr(digit_reader, "limits", Limits(answer=9))
+    answers = digit_reader.answer("When?", "1 2 3 4 5 6 7 8 9 so so", top_k=99)
+    assert sorted(" ".join(a.text for a in answers).split())[:9] == list("123456789")
 
 
 @given(st.integers(0, 150), st.integers(0, 150))
@@ -135,26 +144,22 @@ def test_equal_texts_pool_their_probability_across_documents(digit_reader):
     ]
 
 
-def test_texts_that_differ_only_in_white_space_are_one_answer(digit_reader):
-    answers = digit_reader.answer("When?", ["1815 1843", "1815\n1843"], top_k=9)
-    assert sorted(answer.text for answer in answers) == ["1815", "1815 1843", "1843"]
-
-
-def test_a_leading_article_makes_no_other_answer(digit_reader):
-    answers = digit_reader.answer("When?", ["the 1843", "The", "\x1c"], top_k=9)
-    assert sorted(answer.text for answer in answers) == ["\x1c", "1843", "The", "the"]
-
-
-def test_stops_and_quotes_around_a_text_make_no_other_answer(digit_reader):
-    answers = digit_reader.answer("When?", '"1843".', top_k=9)
-    assert [answer.text for answer in answers if "1843" in answer.text] == ["1843"]
+@pytest.mark.parametrize("other", ["1815\n1843", "the 1815 1843", '"1815 1843".'])
+def test_white_space_articles_stops_and_quotes_make_no_other_answer(digit_reader, other):
+    answers = digit_reader.answer("When?", ["1815 1843", other], top_k=9)
+    wordings = [" ".join(re.findall(r"\d+", answer.text)) for answer in answers]
+    assert len(set(filter(None, wordings))) == len(list(filter(None, wordings)))
 
 
 @pytest.mark.parametrize(
     ("context", "text"),
-    [("-40", "-40"), ("at −40", "−40"), ("(-40)", "-40"), ("B-40", "40"), ("- 40", "40")],
+    [
+        *(("-40", "-40"), ("at −40", "−40"), ("(-40)", "-40"), ("- 40", "40"), ("B-40", "B-40")),
+        *(("is .5 mg", ".5"), ("at –3.5.", "–3.5"), ("to ada1@b.org.", "ada1@b.org")),
+        ("see https://b.org/v2/faq.", "https://b.org/v2/faq"),
+    ],
 )
-def test_a_number_keeps_its_minus_sign(digit_reader, context, text):
+def test_an_answer_is_a_whole_value(digit_reader, context, text):
     answers = digit_reader.answer("When?", context, top_k=99)
     assert answers[0].text == text
     assert len({answer.text for answer in answers}) == len(answers)
@@ -182,6 +187,19 @@ def test_abstains_unless_told_to_answer_and_obeys_min_score(digit_reader):
     assert digit_reader.answer("When?", ["1815", "1843"], min_score=0.6) == []
 
 
+def test_the_threshold_moves_either_way(digit_reader, monkeypatch):
+    monkeypatch.setattr(Digits, "other_logit", -1)
+    doubtful, likely = "none", "no year in here"  # with probabilities of 0.27 and 0.60
+
+    def answered(reader, **options):
+        return [bool(reader.answer("When?", text, **options)) for text in (doubtful, likely)]
+
+    assert answered(digit_reader) == [False, True]
+    for threshold, expected in ((0, True), (0.2, True), (0.7, False), (1, False)):
+        assert answered(digit_reader, threshold=threshold) == [expected] * 2
+        assert answered(Reader(digit_reader.scorer, threshold=threshold)) == [expected] * 2
+
+
 @pytest.mark.parametrize(
     ("pair", "cause"),
     [
@@ -201,7 +219,8 @@ def test_a_bad_pair_is_named_by_position(digit_reader, pair, cause, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    "option", [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}, {"min_score": None}]
+    "option",
+    [{"top_k": 0}, {"top_k": 1.5}, {"min_score": 2}, {"min_score": None}, {"threshold": -1}],
 )
 def test_bad_options_are_refused(digit_reader, option):
     with pytest.raises(PyqaError, match=next(iter(option))):

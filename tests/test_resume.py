@@ -230,6 +230,18 @@ def test_checkpoints_of_every_format_go_on(name, tmp_path):
     assert {a.text: a.score for a in answer} == pytest.approx(expected, rel=1e-2)
 
 
+def test_a_new_fast_model_that_began_before_layout_goes_on_without_it(fit, tmp_path, monkeypatch):
+    older = {"layout": False, "rereading": False}
+    fit("unbroken", **older)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_at(patch, 5)
+        fit("run", **older)
+    saved = json.loads((path := tmp_path / "run/training.json").read_text())
+    path.write_text(json.dumps({name: x for name, x in saved.items() if name not in older}))
+    fit("run", resume=True)
+    assert model_of(tmp_path / "run") == model_of(tmp_path / "unbroken")
+
+
 def test_resuming_from_another_folder_says_what_is_missing(run, monkeypatch):
     shutil.copy(SAMPLE_PATH, "mine.json")
     interrupt_at(monkeypatch, 2)

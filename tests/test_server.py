@@ -52,6 +52,18 @@ def test_concurrent_requests_get_their_own_answers_in_shared_batches(server, sam
     assert batches < requests
 
 
+@pytest.mark.parametrize("threshold", [0, 1])
+def test_a_request_may_give_its_own_threshold(server, threshold):
+    for pair in (PAIR, PAIR | {"question": "What is the capital of Peru?"}):
+        given, is_answered = {"threshold": threshold}, threshold == 0
+        _, body = server.call("/", {"inputs": pair, "parameters": given})
+        assert bool(body["answer"]) == is_answered
+        _, body = server.call("/answers", {"questions": [pair]} | given)
+        assert bool(body["answers"][0]) == is_answered
+        assert server.call("/explain", pair | given)[1]["has_answer"] == is_answered
+    assert server.call("/explain", PAIR | {"threshold": 2})[0] == 422
+
+
 def test_the_batch_route_answers_as_a_reader_does(server):
     pairs = [
         (PAIR["question"], ["It rained.", PAIR["context"]]),

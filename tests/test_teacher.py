@@ -78,6 +78,12 @@ def test_the_loss_is_the_cross_entropy_and_a_teacher_who_agrees_adds_nothing():
     assert torch.autograd.grad(loss, words)[0].isfinite().all()
 
 
+def test_a_row_that_the_teacher_did_not_see_learns_from_its_label_alone():
+    logits, answers = Logits(*torch.randn(2, 3, 5), torch.randn(3)), torch.tensor([[0, 2]] * 3)
+    unseen = torch.full((3, 2, 5), -torch.inf)
+    torch.testing.assert_close(span_loss(logits, answers, unseen), span_loss(logits, answers))
+
+
 def test_a_student_learns_with_a_teacher(sample, vectors, tmp_path):
     settings = {"epochs": 12, "batch_size": 16, "width": 32, "learning_rate": 0.03, "dropout": 0}
     config = TrainConfig(teacher="fast", vectors=vectors, **settings)

@@ -19,6 +19,8 @@ from pyqa.training.objective import self_critical_loss, span_f1
 from pyqa.training.optimiser import Optimiser
 from pyqa_kernels import native
 
+OTHER_SCORES = {"exact_match": 0, "best_f1": 0, "best_threshold": 0}
+
 
 @pytest.fixture
 def train(sample, vectors, tmp_path):
@@ -59,7 +61,7 @@ def test_the_seed_decides_the_weights(train, arch):
 
 def test_keeps_the_best_epoch_and_logs_them_all(train, sample, monkeypatch):
     scores, saved = iter([10.0, 30.0, 20.0]), []
-    monkeypatch.setattr(selection, "validate", lambda *_: {"exact_match": 0, "f1": next(scores)})
+    monkeypatch.setattr(selection, "validate", lambda *_: OTHER_SCORES | {"f1": next(scores)})
     monkeypatch.setattr(loop, "save_model", lambda *arguments: saved.append(arguments))
     folder, best = train(epochs=2.5, negatives=0, dev=sample)
     rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
@@ -73,7 +75,7 @@ def test_keeps_the_best_epoch_and_logs_them_all(train, sample, monkeypatch):
 
 def test_keep_last_passes_over_a_better_epoch(train, sample, monkeypatch):
     scores = iter([30.0, 20.0])
-    monkeypatch.setattr(selection, "validate", lambda *_: {"exact_match": 0, "f1": next(scores)})
+    monkeypatch.setattr(selection, "validate", lambda *_: OTHER_SCORES | {"f1": next(scores)})
     assert train(epochs=1.1, negatives=0, keep_last=True, dev=sample)[1]["epoch"] == 2
 
 

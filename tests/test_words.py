@@ -13,7 +13,7 @@ tricky = st.text("aZ1.,-' \r\n\u0301\u200d\ufeff🎉北é\ud800")
 
 @given(st.text() | tricky)
 def test_words_are_slices_that_leave_out_only_space(text):
-    spellings, starts, ends = split_words(text)
+    spellings, starts, ends, _ = split_words(text)
     assert [text[start:end] for start, end in zip(starts, ends, strict=True)] == spellings
 
     gaps = (text[end:start] for end, start in zip([0, *ends], [*starts, None], strict=True))
@@ -26,6 +26,8 @@ def test_words_are_slices_that_leave_out_only_space(text):
     [
         ("It rained (in Oslo), again.", "It rained ( in Oslo ) , again ."),
         ("$1,000.50 in the 1990s, 3.", "$ 1,000.50 in the 1990s , 3 ."),
+        ("3,50 or 1,20,000 or 1.200,50", "3,50 or 1,20,000 or 1.200,50"),
+        ("North,980,105 1240,1385 4.50,12,7", "North , 980 , 105 1240 , 1385 4.50 , 12 , 7"),
         ("Rene\u0301 met Ada's", "Rene\u0301 met Ada ' s"),
         ("co\xadoperate \u200enow", "co\xadoperate now"),
         ("会议在Oslo举行。", "会 议 在 Oslo 举 行 。"),
@@ -58,7 +60,9 @@ def test_windows_that_would_skip_text_or_stand_still_are_refused(overlap):
     [
         "Hi there. <Dr. J. Smith met Ada in the U.S. today.> Bye.",
         'He said "Go." <Ada won 3.5 times!> (Bo lost.)',
-        "Title\r\n\r\n<Ada won,\r\ne.g. twice>\n \nEnd",
+        "Title\r\n\r\n<Ada won the long race over the hills,\r\ne.g. twice>\n \nEnd",
+        "Till: 2\n<Cashier: Ada>\r\nTable: 4",
+        "- Bo is to book the hall for the spring fair\n<- Ada is to ask the council for it>\n- x",
         "会议。<Ada在北京。>好。",
         "  <Ada>  ",
     ],

@@ -39,6 +39,7 @@ def ask(
         float, Option(min=0, max=1, metavar="P", help="Leave out answers that score less.")
     ] = 0.0,
     always_answer: options.AlwaysAnswer = False,
+    threshold: options.Threshold = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with offsets.")] = False,
     device: options.Device = None,
     precision: options.Precision = None,
@@ -46,7 +47,7 @@ def ask(
     """Answer a question from text files, --context or standard input."""
     question = _argument_text(question, "the question")
     documents = _read_documents(files or [], context)
-    reader = pyqa.load(model or None, device=device, precision=precision)
+    reader = pyqa.load(model or None, device=device, precision=precision, threshold=threshold)
     try:
         answers = reader.answer(
             question,
@@ -75,7 +76,9 @@ def ask(
     elif not rows:
         print_result("(no answer)")
         if not (always_answer or min_score):
-            print_message("--always-answer shows the best guess.")
+            print_message(
+                "--always-answer shows the best guess, and a lower --threshold answers more."
+            )
     else:
         for row in rows:
             _show(row, documents[row["document"]].text)

@@ -21,6 +21,7 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Score these answers instead of a model's.")
     ] = None,
     always_answer: options.AlwaysAnswer = False,
+    threshold: options.Threshold = None,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
     precision: options.Precision = None,
@@ -28,12 +29,16 @@ def evaluate(
     """Score a model or saved predictions with SQuAD's metrics."""
     if model and predictions:
         raise PyqaError("give --model or --predictions, not both")
+    if predictions and threshold is not None:
+        raise PyqaError("--threshold is for a model's answers, not for saved --predictions")
     with joining() as world:
         dataset = read_dataset(file, skip_invalid=skip_invalid, labelled=True)
         if predictions:
             metrics = score(dataset, read_predictions(predictions))
         else:
-            reader = pyqa.load(model or None, device=world.device(device), precision=precision)
+            reader = pyqa.load(
+                model or None, device=world.device(device), precision=precision, threshold=threshold
+            )
             metrics = score_reader(reader, dataset, always_answer, world)
     if world.leads:
         print_json(metrics)

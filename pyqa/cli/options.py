@@ -12,7 +12,7 @@ Model = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="fast (the default), accurate, a model's folder, or a Hugging Face checkpoint."
+        help="accurate (the default), fast, a model's folder, or a Hugging Face checkpoint."
         " Repeat it for an ensemble.",
     ),
 ]
@@ -27,12 +27,23 @@ SkipInvalid = Annotated[
     bool, Option("--skip-invalid", help="Drop and count bad records, instead of stopping.")
 ]
 AlwaysAnswer = Annotated[
-    bool, Option("--always-answer", help="Give the best span even if no answer is more likely.")
+    bool, Option("--always-answer", help="Give the best span, however unlikely it is.")
+]
+Threshold = Annotated[
+    float | None,
+    Option(
+        min=0, max=1, metavar="P", help="How likely an answer must be. By default, the model's."
+    ),
 ]
 
 # Those of train and tune.
-TrainFile = Annotated[
-    Path | None, Option("--train", metavar="FILE", help="Labelled questions to learn from.")
+TrainFiles = Annotated[
+    list[Path] | None,
+    Option("--train", metavar="FILE", help="Labelled questions to learn from. Repeat it for more."),
+]
+Weights = Annotated[
+    list[float] | None,
+    Option("--weight", metavar="N", help="How often an epoch takes a file; one for each --train."),
 ]
 Data = Annotated[
     str | None, Option(metavar="NAME", help="Download and learn from squad or squad2.")

@@ -13,7 +13,7 @@ from pyqa.data.examples import Example
 from pyqa.data.reading import Reading, read_dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.prediction_files import format_predictions
-from pyqa.evaluation.predictions import Tally, predictions
+from pyqa.evaluation.predictions import guesses
 from pyqa.models.names import model_files
 from pyqa.output_file import check_output, writing
 from pyqa.processes import joining
@@ -33,6 +33,7 @@ def predict(
         ),
     ] = None,
     always_answer: options.AlwaysAnswer = False,
+    threshold: options.Threshold = None,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
     precision: options.Precision = None,
@@ -43,9 +44,12 @@ def predict(
     with joining() as world, ExitStack() as stack:
         if out is not None:
             world.from_leader(lambda: check_output(out, inputs=[file, *model_files(model or None)]))
-        examples, tally = _checked_examples(file, skip_invalid)
-        reader = pyqa.load(model or None, device=world.device(device), precision=precision)
-        answers = predictions(reader, examples, tally, always_answer, world, str(file))
+        examples, count = _checked_examples(file, skip_invalid)
+        reader = pyqa.load(
+            model or None, device=world.device(device), precision=precision, threshold=threshold
+        )
+        found = guesses(reader, examples, count, always_answer, world, str(file))
+        answers = ((id_, guess.answer) for id_, guess in found)
         target: IO[bytes] = sys.stdout.buffer
         if out is not None and world.leads:
             target = stack.enter_context(writing(out))
@@ -54,15 +58,15 @@ def predict(
                 target.write(text.encode())
         target.flush()
     if out is not None and world.leads:
-        print_message(f"Wrote {tally.questions} predictions to {out}")
+        print_message(f"Wrote {count} predictions to {out}")
 
 
-def _checked_examples(file: Path, skip_invalid: bool) -> tuple[Iterable[Example], Tally]:
+def _checked_examples(file: Path, skip_invalid: bool) -> tuple[Iterable[Example], int]:
     """A file is read twice, so that it is checked first and never held whole. A pipe cannot be."""
     if not file.is_file():
         examples = read_dataset(file, skip_invalid=skip_invalid).examples
-        return examples, Tally.of(examples)
+        return examples, len(examples)
     first = Reading(file, streams=True)
-    tally = Tally.of(first.examples(skip_invalid))
+    count = sum(1 for _ in first.examples(skip_invalid))
     first.log_repairs()
-    return Reading(file, streams=True).examples(skip_invalid, quiet=True), tally
+    return Reading(file, streams=True).examples(skip_invalid, quiet=True), count

@@ -21,12 +21,13 @@ def report(
     errors: Annotated[
         int, Option(min=0, metavar="N", help="How many of the worst errors to show.")
     ] = 20,
+    threshold: options.Threshold = None,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
 ) -> None:
     """Write one HTML page that shows where and why a model fails."""
     check_output(out, inputs=[file, *model_files(model or None)])
-    pyqa.report(file, model or None, skip_invalid=skip_invalid, device=device).save(
-        out, examples=example or None, errors=errors
-    )
+    pyqa.report(
+        file, model or None, threshold=threshold, skip_invalid=skip_invalid, device=device
+    ).save(out, examples=example or None, errors=errors)
     print_message(f"Wrote {out}")

@@ -19,6 +19,7 @@ def serve(
     max_body_mb: Annotated[
         int, Option(min=1, metavar="N", help="Refuse requests of more megabytes.")
     ] = 8,
+    threshold: options.Threshold = None,
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
@@ -28,6 +29,6 @@ def serve(
         from pyqa.server.worker_process import Plan
 
     token = os.environ.get(listening.TOKEN_VARIABLE, "").strip() or None
-    plan = Plan(model or None, device, precision, workers)
+    plan = Plan(model or None, device, precision, threshold, workers)
     with listening.listen(host, port, token) as listener:
         running.serve(plan, listener, token, max_body_mb << 20)

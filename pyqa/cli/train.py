@@ -10,7 +10,8 @@ from pyqa.processes import joining
 
 def train(
     context: Context,
-    train_file: options.TrainFile = None,
+    train_files: options.TrainFiles = None,
+    weights: options.Weights = None,
     dev_file: Annotated[
         Path | None,
         Option("--dev", metavar="FILE", help="Scored each epoch. By default, held-out articles."),
@@ -28,6 +29,10 @@ def train(
     init: options.Init = None,
     teacher: Annotated[
         list[str] | None, Option(metavar="MODEL", help="Also learn from this reader, or several.")
+    ] = None,
+    teacher_on: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Use the teacher only on this --train file, or several."),
     ] = None,
     arch: options.Arch = None,
     epochs: options.Epochs = None,
@@ -53,6 +58,9 @@ def train(
     negatives: Annotated[
         float | None, Option(metavar="SHARE", help="Unanswerable pairs to make per question.")
     ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="How likely an answer must be, for the new model.")
+    ] = None,
     seed: options.Seed = None,
     vectors: options.Vectors = None,
     word_table: Annotated[
@@ -68,6 +76,8 @@ def train(
     encoders: Annotated[
         str | None, Option(metavar="NAME", help="shared or separate, for passage and question.")
     ] = None,
+    layout: Annotated[bool | None, Option(help="Line breaks, for fast and accurate.")] = None,
+    rereading: Annotated[bool | None, Option(help="For fast and accurate.")] = None,
     attention: Annotated[bool | None, Option(help="For coattention and dcn.")] = None,
     sentinels: Annotated[bool | None, Option(help="For coattention and dcn.")] = None,
     iterations: Annotated[int | None, Option(metavar="N", help="The most guesses for dcn.")] = None,
@@ -87,13 +97,16 @@ def train(
 ) -> None:
     """Train a model, and print its best scores as JSON.
 
-    With no arguments, fine-tunes the default reader on a small bundled sample. Settings left
+    With no arguments, fine-tunes the fast reader on a small bundled sample. Settings left
     out take the architecture's defaults.
     """
-    from pyqa.training.run import Sources, run
+    from pyqa.training.run import run
     from pyqa.training.settings import Settings
+    from pyqa.training.sources import Sources
 
-    sources = Sources(train_file, dev_file, data, skip_invalid)
+    sources = Sources(
+        train_files or None, dev_file, data, skip_invalid, weights or None, teacher_on or None
+    )
     with joining() as world:
         result = run(Settings.gather(context.params, config_file), sources, out, resume, world)
     if world.leads:

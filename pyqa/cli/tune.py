@@ -10,7 +10,8 @@ from pyqa.errors import PyqaError, needing_extra
 
 def tune(
     context: Context,
-    train_file: options.TrainFile = None,
+    train_files: options.TrainFiles = None,
+    weights: options.Weights = None,
     dev_file: Annotated[
         Path | None,
         Option("--dev", metavar="FILE", help="Scores each trial. By default, held-out articles."),
@@ -37,17 +38,16 @@ def tune(
 
     Those that a flag or --config sets stay fixed. Writes a file for train --config.
     """
-    if (train_file is None) == (data is None):
+    if (not train_files) == (data is None):
         raise PyqaError("give either --train or --data")
     with needing_extra("tune", "pyqa tune"):
         from pyqa.training import tuning
-    from pyqa.training.run import Sources
     from pyqa.training.settings import Settings
+    from pyqa.training.sources import Sources
 
     settings = Settings.gather(context.params, config_file)
     seed = settings.config().seed
     # An official dev set is for the final score, so it takes no part here.
-    examples, dev_examples = Sources(train_file, dev_file, data, skip_invalid).read(
-        seed, official_dev=False
-    )
+    sources = Sources(train_files or None, dev_file, data, skip_invalid, weights or None)
+    examples, dev_examples = sources.read(seed, official_dev=False)
     print_json(tuning.tune(settings, examples, dev_examples, out, trials))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pyqa.data.corpus import Corpus, Spans
+from pyqa.data.layout import GAP_AFTER, LAYOUT_FLAGS
 from pyqa.data.lexicon import DistinctWords, Lexicon
 from pyqa.data.pieces import PieceFormat, Pieces, make_pieces
 from pyqa.data.tensors import on
@@ -31,6 +32,7 @@ class Batch(NamedTuple):
     context_matches: Tensor  # [B, n, MATCH_COUNT]
     question_matches: Tensor  # [B, m, 1]: whether the word is in the passage
     pieces: tuple[Pieces, ...]  # of the passages and of the questions, if the model reads them
+    layout: Tensor | None  # [P, n, LAYOUT_COUNT], if the model reads it
 
 
 class Batcher(NamedTuple):
@@ -39,6 +41,7 @@ class Batcher(NamedTuple):
     corpus: Corpus
     lexicon: Lexicon
     piece_format: PieceFormat | None
+    layout: NDArray[np.uint8] | None  # the code of each passage word
     device: torch.device
 
     def batch(self, questions: Spans, contexts: Spans) -> Batch:
@@ -46,27 +49,28 @@ class Batcher(NamedTuple):
         return self._batch(questions, contexts, None, renumber=False)[0]
 
     def batch_with_words(
-        self, questions: Spans, contexts: Spans, gaps: Spans
+        self, questions: Spans, contexts: Spans, cuts: Spans | None = None
     ) -> tuple[Batch, DistinctWords]:
         """A batch and just its own words, for when they are embedded anew at each step."""
-        batch, distinct = self._batch(questions, contexts, gaps, renumber=True)
+        batch, distinct = self._batch(questions, contexts, cuts, renumber=True)
         return batch, self.lexicon.describe(distinct, self.device)
 
     def _batch(
-        self, questions: Spans, contexts: Spans, gaps: Spans | None, renumber: bool
+        self, questions: Spans, contexts: Spans, cuts: Spans | None, renumber: bool
     ) -> tuple[Batch, Integers]:
-        uses, passage_of = _first_uses(*contexts, *(gaps or ()))
+        uses, passage_of = _first_uses(*contexts, *(cuts or ()))
         passages = contexts.take(uses)
-        texts = [
-            self.corpus.padded(passages, gaps and gaps.take(uses)),
-            self.corpus.padded(questions),
-        ]
+        places = passages.padded(cuts and cuts.take(uses))
+        texts = [self.corpus.words[places], self.corpus.words[questions.padded()]]
         lengths = passages.length, questions.length
-        pieces = tuple(
-            make_pieces(self.lexicon, words, length, self.piece_format, self.device)
-            for words, length in zip(texts, lengths, strict=True)
-            if self.piece_format
-        )
+        codes = None if self.layout is None else self.layout[places]
+        pieces: tuple[Pieces, ...] = ()
+        if form := self.piece_format:
+            gaps = None if codes is None else GAP_AFTER[codes]
+            pieces = (
+                make_pieces(self.lexicon, texts[0], lengths[0], form, self.device, gaps),
+                make_pieces(self.lexicon, texts[1], lengths[1], form, self.device),
+            )
         keys = self.lexicon.keys
         passage_keys = np.where(
             np.arange(texts[0].shape[1]) < lengths[0][:, None], keys[:, texts[0]], -1
@@ -77,7 +81,8 @@ class Batcher(NamedTuple):
             distinct = np.unique(np.concatenate([words.ravel() for words in texts]))
             texts = [distinct.searchsorted(words) for words in texts]
         arrays = texts[0], lengths[0], passage_of, contexts.length, texts[1], lengths[1], *matches
-        return Batch._make([*(on(self.device, array) for array in arrays), pieces]), distinct
+        layout = None if codes is None else on(self.device, LAYOUT_FLAGS.take(codes, axis=0))
+        return Batch._make([*(on(self.device, x) for x in arrays), pieces, layout]), distinct
 
 
 def _first_uses(*columns: Integers) -> tuple[Integers, Integers]:

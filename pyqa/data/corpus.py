@@ -28,6 +28,15 @@ class Spans(NamedTuple):
         shifts = (self.first + self.length - self.length.cumsum()).repeat(self.length)
         return shifts + np.arange(len(shifts))
 
+    def padded(self, cuts: "Spans | None" = None) -> Integers:
+        """Each stretch's positions as a row, padded with its last. A row steps over its cut,
+        which its length does not count."""
+        steps = np.minimum(np.arange(self.length.max()), self.length[:, None] - 1)
+        positions = self.first[:, None] + steps
+        if cuts is not None:
+            positions += (positions >= cuts.first[:, None]) * cuts.length[:, None]
+        return positions
+
 
 class Corpus:
     """Passages and then questions, as numbers of their distinct `spellings`."""
@@ -35,18 +44,20 @@ class Corpus:
     def __init__(self, questions: Sequence[str], passages: Sequence[str]) -> None:
         numbering: dict[str, int] = defaultdict(count().__next__)
         words: list[int] = []
-        starts, ends, lengths = [], [], []
+        starts, ends, gaps, lengths = [], [], [], []
         for passage in passages:
             split = split_words(passage)
             words += map(numbering.__getitem__, split.spellings)
             starts.append(split.starts)
             ends.append(split.ends)
+            gaps.append(split.gaps)
             lengths.append(len(split.spellings))
         for spellings in split_questions(questions):
             words += map(numbering.__getitem__, spellings)
             lengths.append(len(spellings))
 
-        self.question_texts, self.spellings = questions, list(numbering)
+        self.question_texts, self.passage_texts = questions, passages
+        self.spellings = list(numbering)
         self.words = np.array(words, np.int64)
         texts = Spans.end_to_end(np.array(lengths, np.int64))
         self.passages = texts.take(slice(len(passages)))
@@ -54,12 +65,4 @@ class Corpus:
         # Each passage word's character offsets in its own passage.
         none = [self.words[:0]]
         self.starts, self.ends = np.concatenate(starts or none), np.concatenate(ends or none)
-
-    def padded(self, spans: Spans, gaps: Spans | None = None) -> Integers:
-        """The spans' words in rows, each row padded with its last word. A row steps over its gap,
-        which its length does not count."""
-        steps = np.minimum(np.arange(spans.length.max()), spans.length[:, None] - 1)
-        positions = spans.first[:, None] + steps
-        if gaps is not None:
-            positions += (positions >= gaps.first[:, None]) * gaps.length[:, None]
-        return self.words[positions]
+        self.gaps = np.frombuffer(b"".join(gaps), np.uint8)

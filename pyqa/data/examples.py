@@ -28,6 +28,8 @@ class Example:
     labels: tuple[Label, ...] | None  # None: unlabelled. Empty: unanswerable.
     article: str  # Equal for one article's examples; not always a title.
     aliases: tuple[str, ...] = ()  # Spellings that score as right, though not in the context.
+    weight: float = 1.0  # how often an epoch of training takes it
+    is_taught: bool = True  # whether it learns from a teacher, if the run has one
 
     @property
     def gold_texts(self) -> list[str]:
@@ -59,7 +61,10 @@ def fingerprint(*groups: Iterable[Example]) -> str:
     for group in groups:
         for example in group:
             bounds = [(label.start, label.end) for label in example.labels or ()]
+            parts: tuple[str, ...]
             parts = example.question, str(bounds), example.context, example.article, ""
+            if example.weight != 1 or not example.is_taught:
+                parts += (f"{example.weight} {example.is_taught}",)
             digest.update("\0".join(parts).encode(errors="replace"))
         digest.update(b"\1")
     return digest.hexdigest()

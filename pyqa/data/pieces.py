@@ -9,7 +9,7 @@ from torch import Tensor
 from pyqa.data.corpus import Spans
 from pyqa.data.lexicon import Lexicon
 from pyqa.data.tensors import on
-from pyqa.data.words import Integers
+from pyqa.data.words import SENTENCE_END_FLAG, Gap, Integers
 
 _MOST_PIECES_PER_WORD = 8
 
@@ -18,6 +18,8 @@ class PieceFormat(NamedTuple):
     opening: int  # the pieces that begin and end each sequence
     closing: int
     longest: int  # sequence, counting those two
+    cell_end: int  # the pieces that stand for a wide gap and for a line break
+    line_end: int
 
 
 class Pieces(NamedTuple):
@@ -30,12 +32,24 @@ class Pieces(NamedTuple):
 
 
 def make_pieces(
-    lexicon: Lexicon, words: Integers, lengths: Integers, form: PieceFormat, device: torch.device
+    lexicon: Lexicon,
+    words: Integers,
+    lengths: Integers,
+    form: PieceFormat,
+    device: torch.device,
+    gaps: Integers | None = None,
 ) -> Pieces:
+    """With the `gaps` after the words, a mark closes each line and cell that no full stop does."""
     first, counts = lexicon.pieces.take(words)
     counts = np.minimum(counts, _MOST_PIECES_PER_WORD)
     counts *= np.arange(words.shape[1]) < lengths[:, None]
-    totals = counts.sum(1)
+    is_marked = np.zeros(words.shape, np.bool)
+    if gaps is not None:
+        is_marked = (gaps == Gap.WIDE) | (gaps >= Gap.LINE)
+        is_marked &= lexicon.shapes[words] >> SENTENCE_END_FLAG == 0
+        is_marked &= np.arange(words.shape[1]) < lengths[:, None] - 1
+    taken = counts + is_marked
+    totals = taken.sum(1)
 
     parts = np.maximum(1, -(-totals // (form.longest - 2)))
     part_of_row = Spans(np.zeros_like(parts), parts).positions()
@@ -43,6 +57,11 @@ def make_pieces(
     numbers = np.full((len(sizes), sizes.max() + 2), form.closing)
     numbers[:, 0] = form.opening
     places = Spans(np.arange(len(sizes)) * numbers.shape[1] + 1, sizes).positions()
+    if gaps is not None:
+        marks = taken.cumsum()[is_marked.ravel()] - 1
+        is_cell = gaps[is_marked] == Gap.WIDE
+        numbers.ravel()[places[marks]] = np.where(is_cell, form.cell_end, form.line_end)
+        places = np.delete(places, marks)
     numbers.ravel()[places] = lexicon.table_rows[Spans(first.ravel(), counts.ravel()).positions()]
     offsets = Spans.end_to_end(counts.ravel()).first
     return Pieces(*(on(device, array) for array in (numbers, sizes + 2, places, offsets)))

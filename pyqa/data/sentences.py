@@ -1,4 +1,4 @@
-"""Finding the sentence around a span."""
+"""Finding the sentence or line around a span."""
 
 import regex
 
@@ -8,6 +8,8 @@ _BREAK = regex.compile(
         (?<! \b\p{Lu} | \b(?:Mr|Mrs|Ms|Dr|St|No|Fig|vs|al) ) [.?!] ['"’”)\]]* (?= \s+ [^\s\p{Ll}] )
       | [。？！]
       | (?= \r?\n [^\S\n]* \n )  # the end of a paragraph
+      | (?= \r?\n \P{Ll} ) (?<! [^\n]{35} )  # or of a line too short to have been wrapped
+      | (?= \r?\n [^\S\n]* (?: [-*•|] | [^\n:.]{1,30} : ) )  # or before an item or a field
     """,
     regex.VERBOSE,
 )

@@ -1,6 +1,8 @@
 """Splitting text into words, numbers and punctuation marks, with their offsets."""
 
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,19 +16,39 @@ Integers = NDArray[np.int64]
 
 # Scripts written without spaces are read a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[\w--[{_UNSPACED}]]"
+LETTER = rf"[\w--[{_UNSPACED}]]"
 _JOINER = r"\xad\u2060"  # invisible within a word
+# 1,000.5 and 3,50 are numbers, but the commas of North,980,1015 part cells.
+NUMBER_WITH_COMMAS = r"""(?:
+    (?= [A-Za-z]{0,3} [\d.]{1,40} ,\d ) (?<! [\w%] , \p{Sc}? ) [A-Za-z]{0,3}
+    (?: \d{1,3} (?:,\d{2,3}){0,8} ,\d{3} (?:\.\d++)? | \d{1,6} (?:\.\d{3}){0,8} ,\d{1,3} )
+    (?! \.?\d | ,\w )
+)"""
 _WORD = regex.compile(
     rf"""(
         [A-Za-z]++(?![\w{_JOINER}])  # most words; only quicker than the next line
-      | {_LETTER}++ (?: (?: [{_JOINER}]++ | (?<=\d) [.,] (?=\d) ) {_LETTER}++ )*+  # or 1,000.5
+      | {NUMBER_WITH_COMMAS} {LETTER}*+
+      | {LETTER}++ (?: (?: [{_JOINER}]++ | (?<=\d) \. (?=\d) ) {LETTER}++ )*+
       | \p{{Regional_Indicator}}{{1,2}}  # a flag; \X would count all the flags before it
       | (?![\s\p{{Cf}}]) \X  # anything else that is visible, with its accents
     )""",
     regex.VERBOSE | regex.VERSION1,
 )
 
-SHAPE_COUNT, PUNCTUATION_FLAG = 6, 4
+_LINE_BREAK = regex.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
+
+SHAPE_COUNT, PUNCTUATION_FLAG, SENTENCE_END_FLAG = 6, 4, 5
+
+
+class Gap(IntEnum):
+    """What stands between two words."""
+
+    SPACE = 0
+    NONE = 1
+    WIDE = 2  # a tab, or several spaces
+    WRAP = 3  # a line break after a full line, which only `layout_codes` tells from the next
+    LINE = 4
+    PARAGRAPH = 5  # an empty line
 
 
 class Words(NamedTuple):
@@ -35,6 +57,7 @@ class Words(NamedTuple):
     spellings: list[str]
     starts: Integers
     ends: Integers
+    gaps: bytes  # the `Gap` before each
 
 
 def without_shouting(question: str) -> str:
@@ -66,7 +89,15 @@ def count_words(text: str) -> int:
 def split_words(text: str) -> Words:
     parts = _WORD.split(text)  # gap, word, gap, ..., word, gap
     bounds = np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()
-    return Words(parts[1::2], bounds[:-1:2], bounds[1::2])
+    return Words(parts[1::2], bounds[:-1:2], bounds[1::2], bytes(map(_gap_kind, parts[:-1:2])))
+
+
+@lru_cache(maxsize=256)
+def _gap_kind(gap: str) -> int:
+    if breaks := len(_LINE_BREAK.findall(gap)):
+        return Gap.LINE if breaks == 1 else Gap.PARAGRAPH
+    spaces = sum(map(str.isspace, gap))
+    return Gap.WIDE if spaces > 1 or "\t" in gap else Gap.SPACE if spaces else Gap.NONE
 
 
 def shape_bits(word: str) -> int:
@@ -74,7 +105,7 @@ def shape_bits(word: str) -> int:
     if word.isalpha():
         return word[0].isupper() | (len(word) > 1 and word.isupper()) << 1
     if not word[0].isalnum():
-        return 1 << PUNCTUATION_FLAG | (word in ".?!。？！") << 5
+        return 1 << PUNCTUATION_FLAG | (word in ".?!。？！") << SENTENCE_END_FLAG
     is_year = len(word) == 4 and word.isdecimal() and word[0] in "12"
     has_digit = any(map(str.isdigit, word))
     return word[0].isupper() | word.isupper() << 1 | has_digit << 2 | is_year << 3

@@ -27,6 +27,7 @@ _BATCH_TOKENS = {"cpu": 1500, "cuda": 50_000}
 
 class CheckpointScorer:
     temperature = folder = None
+    threshold = 0.5
 
     def __init__(self, model: nn.Module, tokenizer: Any, hardware: Hardware) -> None:
         self.model, self.hardware, self.max_answer_words = model, hardware, _ANSWER_WORDS

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -28,6 +29,7 @@ class Ensemble:
         self.members, self.weights, self.hardware = members, weights, members[0].hardware
         self.name = " + ".join(member.name for member in members)
         self.max_answer_words = max(member.max_answer_words for member in members)
+        self.threshold = fmean([member.threshold for member in members], weights)
         self.model = nn.ModuleList(member.model for member in members)
 
     def open(self, corpus: Corpus, limits: Limits) -> "_Pages":

@@ -6,18 +6,44 @@ from pyqa.inference.hardware import Hardware, choose_hardware
 from pyqa.inference.model_scorer import ModelScorer
 from pyqa.inference.reader import Reader
 from pyqa.inference.scorer import Scorer
+from pyqa.inference.skimming import Skimming
 from pyqa.models.folder import load_model
-from pyqa.models.names import ModelName, ModelNames, each_name, local_folder, own_folder
+from pyqa.models.names import (
+    BUNDLED,
+    DEFAULT_MODEL,
+    QUICK_MODEL,
+    ModelName,
+    ModelNames,
+    each_name,
+    local_folder,
+    own_folder,
+)
 
 
-def load_reader(model: ModelNames, device: str | None, precision: str | None) -> Reader:
+def load_reader(
+    model: ModelNames, device: str | None, precision: str | None, threshold: float | None = None
+) -> Reader:
     hardware = choose_hardware(device, precision)
     names = each_name(model)
     distinct = [name for at, name in enumerate(names) if name not in names[:at]]
     members = [_scorer(name, hardware, precision) for name in distinct]
     if len(members) == 1:
-        return Reader(members[0])
-    return Reader(Ensemble(members, weights=list(map(names.count, distinct))))
+        return Reader(_with_skimming(members[0]), threshold=threshold)
+    weights = list(map(names.count, distinct))
+    return Reader(Ensemble(members, weights), threshold=threshold)
+
+
+def _with_skimming(scorer: Scorer) -> Scorer:
+    """Only the bundled `accurate` has a quicker twin that learnt from the same questions."""
+    if not isinstance(scorer, ModelScorer) or scorer.folder != BUNDLED[DEFAULT_MODEL]:
+        return scorer
+
+    def load_skimmer() -> ModelScorer:
+        model = load_model(BUNDLED[QUICK_MODEL], scorer.model.vocabulary)
+        model.words = scorer.model.words
+        return ModelScorer(model, scorer.hardware)
+
+    return Skimming(scorer, load_skimmer)
 
 
 def _scorer(name: ModelName, hardware: Hardware, precision: str | None) -> Scorer:

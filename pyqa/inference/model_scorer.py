@@ -1,12 +1,14 @@
 """Scoring words with one of pyqa's own models."""
 
+import copy
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
 
-from pyqa.data.batch import Batch
+from pyqa.data.batch import Batcher
 from pyqa.data.corpus import Corpus, Spans
 from pyqa.data.windows import Window, Windowing
 from pyqa.data.words import Integers
@@ -20,7 +22,6 @@ from pyqa_kernels import use_int8
 _BATCH_WORDS = {"cpu": 24_000, "cuda": 200_000}
 _USUAL_QUESTION_WORDS = 64
 _WORDS_EMBEDDED_AT_ONCE = 2048
-_SCRAP_WORDS, _SCRAP_LOG_ODDS = 3, -3.0
 
 
 class ModelScorer:
@@ -30,18 +31,19 @@ class ModelScorer:
         self.name, self.folder = folder.resolve().name if folder else model.config.arch, folder
         self.model, self.hardware = model.to(hardware.device).eval(), hardware
         self.max_answer_words = model.config.max_answer_words
-        self.temperature = model.config.temperature
+        self.temperature, self.threshold = model.config.temperature, model.config.threshold
         if hardware.int8:
             use_int8(model)
 
-    def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
-        return _Pages(self.model, self.hardware, corpus, limits)
+    def open(self, corpus: Corpus, limits: Limits) -> "ModelPages":
+        batcher = self.model.batcher(corpus, self.hardware.device)
+        return ModelPages(self.model, self.hardware, batcher, limits)
 
 
-class _Pages:
-    def __init__(self, model: Model, hardware: Hardware, corpus: Corpus, limits: Limits) -> None:
+class ModelPages:
+    def __init__(self, model: Model, hardware: Hardware, batcher: Batcher, limits: Limits) -> None:
         self._model, self._hardware = model, hardware
-        self._batcher = model.batcher(corpus, hardware.device)
+        self._batcher, corpus = batcher, batcher.corpus
         self._questions = corpus.questions
         if limits.question:
             first, length = corpus.questions
@@ -58,9 +60,26 @@ class _Pages:
     def windows(self, question: int, passage: int) -> list[Window]:
         return self._windows[passage]
 
+    def read_by(self, model: Model) -> Self:
+        """The same windows, for a model with the same vocabulary and no encoder."""
+        pages = copy.copy(self)
+        pages._model, pages._batcher = model, self._batcher._replace(piece_format=None)
+        return pages
+
     def logits(self, readings: Readings) -> Iterator[tuple[Integers, Logits]]:
         model, (device, *_), lexicon = self._model, self._hardware, self._batcher.lexicon
         questions = self._questions.take(readings.questions)
+        batches = _batches(questions, readings.windows, _BATCH_WORDS[device.type])
+        if readings.windows.length.sum() + questions.length.sum() < lexicon.size:
+            # A few windows of a long text need few of its words.
+            for rows in batches:
+                batch, own = self._batcher.batch_with_words(
+                    questions.take(rows), readings.windows.take(rows)
+                )
+                with self._hardware.autocast():
+                    logits = model(batch, own)
+                yield rows, self._calibrated(logits)
+            return
         with self._hardware.autocast():
             words = torch.cat(
                 [
@@ -68,20 +87,19 @@ class _Pages:
                     for at in range(0, lexicon.size, _WORDS_EMBEDDED_AT_ONCE)
                 ]
             )
-        for rows in _batches(questions, readings.windows, _BATCH_WORDS[device.type]):
+        for rows in batches:
             batch = self._batcher.batch(questions.take(rows), readings.windows.take(rows))
             with self._hardware.autocast():
                 logits = model.network(batch, words)
-            is_short = readings.windows.length[rows[-1]] <= _SCRAP_WORDS
-            yield rows, _doubting_scraps(logits, batch) if is_short else logits
+            yield rows, self._calibrated(logits)
 
-
-def _doubting_scraps(logits: Logits, batch: Batch) -> Logits:
-    """A text such as "TODO", with none of the question's words, is no evidence. A network that
-    learnt from paragraphs sees nothing in it to doubt, and takes it whole as the answer."""
-    is_scrap = (batch.context_lengths <= _SCRAP_WORDS) & ~batch.context_matches.flatten(1).any(1)
-    doubt = torch.maximum(logits.no_answer, logits.start.logsumexp(1) - _SCRAP_LOG_ODDS)
-    return logits._replace(no_answer=torch.where(is_scrap, doubt, logits.no_answer))
+    def _calibrated(self, logits: Logits) -> Logits:
+        config = self._model.config
+        if (config.odds_temperature, config.odds_shift) == (1, 0):
+            return logits
+        total = logits.start.logsumexp(1)
+        log_odds = (total - logits.no_answer) / config.odds_temperature + config.odds_shift
+        return logits._replace(no_answer=total - log_odds)
 
 
 def _batches(questions: Spans, windows: Spans, most_words: int) -> Iterator[Integers]:

@@ -11,7 +11,7 @@ from pyqa.errors import PyqaError, QuestionError
 from pyqa.inference.checkpoint import adopt_checkpoint
 from pyqa.inference.loading import load_reader
 from pyqa.inference.ranking import Ranking
-from pyqa.inference.reader import Reader
+from pyqa.inference.reader import Reader, check_probability
 from pyqa.inference.scorer import Limits
 
 Result = dict[str, Any]
@@ -27,7 +27,7 @@ _LEAST_VALUES = {
 # pyqa batches by length, and its answers are always whole words.
 _WITHOUT_EFFECT = ("align_to_words", "framework", "num_workers", "padding")
 _STREAM_BATCH = 256
-_OPTIONS = {*_LEAST_VALUES, *_WITHOUT_EFFECT, "handle_impossible_answer"}
+_OPTIONS = {*_LEAST_VALUES, *_WITHOUT_EFFECT, "handle_impossible_answer", "threshold"}
 
 
 class Pipeline:
@@ -64,7 +64,7 @@ class Pipeline:
         """
         options = self._options | _checked(given)
         examples = _examples(inputs, question, context)
-        reader = Reader(self.reader.scorer, limits_from(options))
+        reader = Reader(self.reader.scorer, limits_from(options), self.reader.threshold)
         groups: Iterable[Iterable[tuple[str, str]]] = [pairs := _pairs(examples)]
         if not isinstance(examples, Sized):  # A stream's results must not wait long for more.
             groups = iter(lambda: list(islice(pairs, options.get("batch_size", _STREAM_BATCH))), [])
@@ -89,6 +89,7 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
         least = _LEAST_VALUES.get(name)
         if least is not None and (not isinstance(value, Integral) or value < least):
             raise PyqaError(f"{name} must be a whole number from {least}, not {value!r}")
+    check_probability("threshold", given.get("threshold", 0))
     return given
 
 
@@ -137,7 +138,8 @@ def limits_from(options: Mapping[str, Any]) -> Limits:
 
 
 def result_of(ranking: Ranking, options: Mapping[str, Any]) -> Result | list[Result]:
-    top_k, may_abstain = options.get("top_k", 1), options.get("handle_impossible_answer")
+    top_k, threshold = options.get("top_k", 1), options.get("threshold")
+    may_abstain = options.get("handle_impossible_answer", threshold is not None)
     results: list[Result] = [
         {"score": answer.score, "start": answer.start, "end": answer.end, "answer": answer.text}
         for answer in ranking.answers(top_k)
@@ -145,7 +147,8 @@ def result_of(ranking: Ranking, options: Mapping[str, Any]) -> Result | list[Res
     if may_abstain or not results:
         # "No answer" leads exactly when the reader would abstain, and scores stay in order.
         nothing: Result = {"score": ranking.no_answer_score(), "start": 0, "end": 0, "answer": ""}
-        first, *rest = [*results, nothing] if ranking.has_answer() else [nothing, *results]
+        has_answer = ranking.has_answer(threshold)
+        first, *rest = [*results, nothing] if has_answer else [nothing, *results]
         capped = [result | {"score": min(result["score"], first["score"])} for result in rest]
         results = [first, *sorted(capped, key=lambda result: -result["score"])][:top_k]
     return results[0] if len(results) == 1 else results

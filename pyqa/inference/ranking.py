@@ -2,12 +2,13 @@
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import count, islice
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 from pyqa.data.words import Integers
@@ -17,8 +18,7 @@ from pyqa.inference.search import SPANS_PER_WINDOW, Search
 # Batches round scores differently, and that must not choose between equally good places.
 _CLEARLY_BETTER = 1.0001
 # In a row of dots, every span has one wording. A usual window has fewer spans than this.
-_FEWEST_TO_TRY = 10_000
-_SIGN = regex.compile(r"(?<![^\s(\[=:]).\p{Currency_Symbol}?\d")
+_MOST_TO_TRY = 10_000
 _ARTICLES = {"a", "an", "the", "A", "An", "The"}
 
 # By wording: [pooled score, best score, start, end, document]. Lists are quick.
@@ -43,10 +43,20 @@ class Ranking(NamedTuple):
     numbers: range  # of its readings in the search
     readings: list[_Reading]
     log_normaliser: float
+    threshold: float  # the reader's
 
-    def has_answer(self) -> bool:
-        """Some one window must expect an answer: many windows' small doubts are not evidence."""
-        return any(reading.total_log_odds > 0 for reading in self.readings)
+    def log_odds(self) -> float:
+        """Of the likeliest window holding an answer. Many windows' small doubts are not evidence,
+        so they do not add up."""
+        return max((reading.total_log_odds for reading in self.readings), default=-math.inf)
+
+    def confidence(self) -> float:
+        """Those odds as a probability, which is never quite 0."""
+        return 1 / (1 + math.exp(min(-self.log_odds(), 700)))
+
+    def has_answer(self, threshold: float | None = None) -> bool:
+        threshold = self.threshold if threshold is None else threshold
+        return bool(self.readings) and self.confidence() > threshold
 
     def no_answer_score(self) -> float:
         return math.exp(-self.log_normaliser)
@@ -54,25 +64,22 @@ class Ranking(NamedTuple):
     def word_logits(self) -> NDArray[np.float32]:
         return self.search.word_logits(self.numbers)
 
-    def verdict(self, top_k: int, always_answer: bool, min_score: float) -> list[Answer]:
-        return self.answers(top_k, min_score) if always_answer or self.has_answer() else []
+    def verdict(self, top_k: int, threshold: float | None, min_score: float) -> list[Answer]:
+        return self.answers(top_k, min_score) if self.has_answer(threshold) else []
 
     def answers(self, top_k: int, min_score: float = 0.0) -> list[Answer]:
-        """The best distinct texts. Only each window's first spans pool their probability, so
-        that no score depends on `top_k`."""
+        """The best texts, which differ in wording and do not overlap. Only each window's first
+        spans pool their probability, so that no score depends on `top_k`."""
         texts: _Texts = {}
         for reading in self.readings:
             self._pool(texts, reading)
-        if top_k > 1:
-            pooled = set(texts)
-            scores = heapq.nlargest(top_k, (entry[0] for entry in texts.values()))
-            floor = max(min_score, scores[-1] if len(scores) == top_k else 0)
-            for number, reading in zip(self.numbers, self.readings, strict=True):
-                if reading.found == SPANS_PER_WINDOW and reading.scores[-1] >= floor:
-                    self._add_further(texts, pooled, number, reading.document, top_k)
+        if top_k == 1:
+            best = heapq.nlargest(1, texts.values(), itemgetter(0))
+        else:
+            best = list(islice(self._distinct(texts, min_score), top_k))
         return [
             Answer(self.documents[number][start:end], start, end, min(score, 1.0), number)
-            for score, _, start, end, number in heapq.nlargest(top_k, texts.values(), itemgetter(0))
+            for score, _, start, end, number in best
             if score >= min_score
         ]
 
@@ -80,7 +87,6 @@ class Ranking(NamedTuple):
         number, _, found, starts, ends, scores = reading
         document = self.documents[number]
         for start, end, score in zip(starts[:found], ends, scores, strict=False):
-            start = _with_sign(document, start)
             text = _wording(document[start:end])
             if (entry := texts.get(text)) is None:
                 texts[text] = [score, score, start, end, number]
@@ -89,36 +95,41 @@ class Ranking(NamedTuple):
             if score > entry[1] * _CLEARLY_BETTER:
                 entry[1:] = score, start, end, number
 
-    def _add_further(
-        self, texts: _Texts, pooled: set[str], reading: int, number: int, top_k: int
-    ) -> None:
-        """Adds the window's `top_k` best texts, unpooled, where its first spans were too few."""
-        count = SPANS_PER_WINDOW
-        own: _Texts = {}
-        exhausted = False
-        while len(own) < top_k and not exhausted:
-            count *= 4
-            starts, ends, log_odds = self.search.more(reading, count)
-            scores = np.exp(log_odds.astype(float) - self.log_normaliser)
-            exhausted = len(scores) < count or count > max(_FEWEST_TO_TRY, 64 * top_k)
-            for start, end, score in zip(
-                starts.tolist(), ends.tolist(), scores.tolist(), strict=True
-            ):
-                start = _with_sign(self.documents[number], start)
-                if (text := _wording(self.documents[number][start:end])) not in own:
-                    own[text] = [score, score, start, end, number]
-        for text, entry in own.items():
-            if text not in pooled and (
-                text not in texts or entry[0] > texts[text][0] * _CLEARLY_BETTER
-            ):
-                texts[text] = entry
-
-
-def _with_sign(document: str, start: int) -> int:
-    """A number keeps its minus sign, which is a word of its own."""
-    if start and document[start - 1] in "-−" and _SIGN.match(document, start - 1):
-        return start - 1
-    return start
+    def _distinct(self, pooled: _Texts, min_score: float) -> Iterator[list]:
+        """Yields texts, best first, that overlap no better one. A window is searched again when
+        the spans found in it so far have run out."""
+        order = count()
+        queue: list[tuple[float, int, str | None, list]] = [
+            (-entry[0], next(order), text, entry) for text, entry in pooled.items()
+        ]
+        # An entry with no text stands for a window's unseen spans, and scores as the best may.
+        for number, reading in zip(self.numbers, self.readings, strict=True):
+            if reading.found == SPANS_PER_WINDOW:
+                window = [number, reading.document, SPANS_PER_WINDOW]
+                queue.append((-reading.scores[-1], next(order), None, window))
+        heapq.heapify(queue)
+        seen, taken = set(pooled), defaultdict[int, list[tuple[int, int]]](list)
+        while queue and -queue[0][0] >= min_score:
+            _, _, text, entry = heapq.heappop(queue)
+            if text is None:
+                number, document, wanted = entry
+                found = self.search.more(number, wanted, taken[document])
+                scores = np.exp(found.log_odds.astype(float) - self.log_normaliser).tolist()
+                is_fruitful = False
+                for score, start, end in zip(scores, *(x.tolist() for x in found[:2]), strict=True):
+                    if (text := _wording(self.documents[document][start:end])) not in seen:
+                        new, is_fruitful = [score, score, start, end, document], True
+                        heapq.heappush(queue, (-score, next(order), text, new))
+                if len(scores) == wanted < _MOST_TO_TRY:
+                    window = [number, document, wanted * (1 if is_fruitful else 4)]
+                    heapq.heappush(queue, (-scores[-1], next(order), None, window))
+                continue
+            _, _, start, end, document = entry
+            is_new = text not in seen or entry is pooled.get(text)
+            if is_new and all(end <= first or last <= start for first, last in taken[document]):
+                seen.add(text)
+                taken[document].append((start, end))
+                yield entry
 
 
 def _wording(text: str) -> str:
@@ -129,7 +140,11 @@ def _wording(text: str) -> str:
 
 
 def rankings(
-    search: Search, question_of: Integers, document_of: Integers, documents: list[Sequence[str]]
+    search: Search,
+    question_of: Integers,
+    document_of: Integers,
+    documents: list[Sequence[str]],
+    threshold: float,
 ) -> Iterator[Ranking]:
     """One for each question's documents. `question_of` each reading must be in order."""
     normalisers = np.zeros(len(documents))
@@ -141,4 +156,5 @@ def rankings(
     for question, normaliser in enumerate(normalisers.tolist()):
         first, last = bounds[question : question + 2]
         readings = list(map(_Reading, *[column[first:last].tolist() for column in columns]))
-        yield Ranking(documents[question], search, range(first, last), readings, normaliser)
+        numbers = range(first, last)
+        yield Ranking(documents[question], search, numbers, readings, normaliser, threshold)

@@ -21,8 +21,15 @@ _Query = tuple[str, Sequence[str]]
 class Reader:
     """Answers questions with exact spans of the given text."""
 
-    def __init__(self, scorer: Scorer, limits: Limits = Limits()) -> None:  # noqa: B008
+    def __init__(
+        self,
+        scorer: Scorer,
+        limits: Limits = Limits(),  # noqa: B008
+        threshold: float | None = None,
+    ) -> None:
         self.scorer, self.limits = scorer, limits
+        self.threshold = scorer.threshold if threshold is None else threshold
+        check_probability("threshold", self.threshold)
 
     def answer(
         self,
@@ -31,13 +38,17 @@ class Reader:
         top_k: int = 1,
         always_answer: bool = False,
         min_score: float = 0.0,
+        threshold: float | None = None,
     ) -> list[Answer]:
         """Up to `top_k` distinct answers, best first, from a text or a list of documents.
 
-        The list is empty when no part of the text is likely to hold an answer, unless
-        `always_answer` is set. Answers that score under `min_score` are left out.
+        The list is empty unless some part of the text holds an answer with a probability above
+        `threshold`, which defaults to the reader's; `always_answer` makes it 0. Answers that
+        score under `min_score` are left out.
         """
-        return self.answer_many([(question, context)], top_k, always_answer, min_score)[0]
+        return self.answer_many([(question, context)], top_k, always_answer, min_score, threshold)[
+            0
+        ]
 
     def answer_many(
         self,
@@ -45,13 +56,15 @@ class Reader:
         top_k: int = 1,
         always_answer: bool = False,
         min_score: float = 0.0,
+        threshold: float | None = None,
     ) -> list[list[Answer]]:
         """`answer` for each (question, context), in order, and far faster than one by one."""
         if not isinstance(top_k, Integral) or top_k < 1:
             raise PyqaError(f"top_k must be a whole number from 1, not {top_k!r}")
-        if not isinstance(min_score, Real) or not 0 <= float(min_score) <= 1:
-            raise PyqaError(f"min_score must be from 0 to 1, not {min_score!r}")
-        return [ranking.verdict(top_k, always_answer, min_score) for ranking in self.rank(pairs)]
+        check_probability("min_score", min_score)
+        check_probability("threshold", self.threshold if threshold is None else threshold)
+        threshold = 0 if always_answer else threshold
+        return [ranking.verdict(top_k, threshold, min_score) for ranking in self.rank(pairs)]
 
     def rank(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[Ranking]:
         """Everything that was found for each pair, in order."""
@@ -81,7 +94,13 @@ class Reader:
         readings = Readings(question_of, Spans(first, length), table[:, 4:])
         longest = self.limits.answer or self.scorer.max_answer_words
         search = Search(self.scorer, pages, corpus, readings, longest)
-        return rankings(search, question_of, document_of, [texts for _, texts in queries])
+        documents = [texts for _, texts in queries]
+        return rankings(search, question_of, document_of, documents, self.threshold)
+
+
+def check_probability(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise PyqaError(f"{name} must be from 0 to 1, not {value!r}")
 
 
 def _checked(pairs: Iterable[tuple[str, Context]]) -> Iterator[_Query]:

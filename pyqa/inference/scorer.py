@@ -43,6 +43,7 @@ class Scorer(Protocol):
     name: str
     hardware: Hardware
     max_answer_words: int
+    threshold: float  # the probability that an answer needs, unless the user gives another
 
     @property
     def folder(self) -> Path | None:

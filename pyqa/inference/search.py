@@ -7,8 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pyqa.data.corpus import Corpus
+from pyqa.data.corpus import Corpus, Spans
 from pyqa.data.tensors import on
+from pyqa.data.values import value_offsets
 from pyqa.data.words import Integers
 from pyqa.errors import PyqaError
 from pyqa.inference.scorer import Pages, Readings, Scorer
@@ -21,7 +22,7 @@ _LEAST_SHARE = 0.25
 class Found(NamedTuple):
     """Spans, best first along the last axis. Odds are against the window holding no answer."""
 
-    starts: Integers  # character offsets in the passage
+    starts: Integers  # character offsets in the passage, which cut no value
     ends: Integers
     log_odds: NDArray[np.floating]  # -inf where a window has no more spans
 
@@ -34,7 +35,8 @@ class Search:
     def __init__(
         self, scorer: Scorer, pages: Pages, corpus: Corpus, readings: Readings, longest: int
     ) -> None:
-        self._corpus, self._windows, self._longest = corpus, readings.windows, longest
+        self._windows, self._longest = readings.windows, longest
+        self._starts, self._ends = value_offsets(corpus)
         temperature, reach = scorer.temperature, max(longest, scorer.max_answer_words)
         # By reading: each word's log odds as a start, and its log probability as an end.
         self._logits: dict[int, NDArray[np.float32]] = {}
@@ -62,15 +64,24 @@ class Search:
             raise PyqaError("the model gave scores that are not numbers: its weights are damaged")
         self.best = self._found(self._windows.first[:, None], spans[0], spans[1], log_odds)
 
-    def more(self, reading: int, count: int) -> Found:
-        """Up to `count` of one reading's best spans."""
-        start, end = self._logits[reading][:, None]
-        length = self._windows.length[reading : reading + 1]
+    def more(self, reading: int, count: int, taken: list[tuple[int, int]]) -> Found:
+        """Up to `count` of one reading's best spans that overlap none of the `taken` offsets."""
+        base, length = self._windows.first[reading], self._windows.length[reading]
+        starts, ends = self._starts[base : base + length], self._ends[base : base + length]
+        is_free = np.ones(length, np.bool)
+        for start, end in taken:
+            is_free &= (ends <= start) | (starts >= end)
+        edges = np.flatnonzero(np.diff(is_free, prepend=False, append=False))
+        if not len(edges):
+            return Found(edges, edges, np.empty(0))
+        free = Spans(edges[::2], edges[1::2] - edges[::2])
+        rows = np.ascontiguousarray(self._logits[reading][:, free.padded()])
         first, last, log_odds = best_spans(
-            start, end, length, max_length=self._longest, top_k=count
+            rows[0], rows[1], free.length, max_length=self._longest, top_k=count
         )
-        real = first >= 0
-        return self._found(self._windows.first[reading], first[real], last[real], log_odds[real])
+        order = np.argsort(-log_odds, axis=None, kind="stable")[: min(count, (first >= 0).sum())]
+        bases = base + free.first[order // count]
+        return self._found(bases, first.flat[order], last.flat[order], log_odds.flat[order])
 
     def word_logits(self, readings: range) -> NDArray[np.float32]:
         """[2, n]: the log odds of a start and of an end at each word of the readings' one text."""
@@ -84,7 +95,7 @@ class Search:
         return merged
 
     def _found(self, base: Integers, first: Integers, last: Integers, log_odds: NDArray) -> Found:
-        starts, ends = self._corpus.starts, self._corpus.ends
+        starts, ends = self._starts, self._ends
         return Found(
             starts[base + np.maximum(first, 0)], ends[base + np.maximum(last, 0)], log_odds
         )

@@ -54,7 +54,7 @@ def bert_weights(config: EncoderConfig) -> dict[str, Tensor]:
     """The source's weights under the names that `Bert` gives them."""
     # The latest copy is the one that is likely to be cached or mirrored.
     for revision in (None, config.revision):
-        path = model_file(config.source, _WEIGHTS, "This reader fetches it on first use.", revision)
+        path = model_file(config.source, _WEIGHTS, revision=revision)
         if _digest(path) == config.sha256:
             break
     else:

@@ -18,9 +18,11 @@ Architecture = Literal[
 Width = Annotated[int, Field(gt=0, le=4096, multiple_of=2)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SWITCHES = {
+    "layout": ("fast", "accurate"),
+    "rereading": ("fast", "accurate"),
     "attention": ("coattention", "dcn"),
     "sentinels": ("coattention", "dcn"),
     "iterations": ("dcn",),
@@ -57,6 +59,8 @@ class Design(BaseModel):
     dropout: Dropout
     encoders: Literal["shared", "separate"] = "shared"
     char_filters: int = Field(default=0, ge=0, le=4096)
+    layout: bool = False
+    rereading: bool = False
     attention: bool = True
     sentinels: bool = True
     iterations: int = Field(default=4, ge=1, le=100)
@@ -81,10 +85,17 @@ class ModelConfig(Design):
     vocabulary: Literal["pieces", "words"]
     word_width: PositiveInt
     encoder: EncoderConfig | None = None
+    shared_words: int | None = (
+        None  # the checksum of the bundled word table, if it stands for its own
+    )
     window_words: int = Field(default=400, gt=0, le=10_000)
     overlap_words: NonNegativeInt = 100
     max_answer_words: int = Field(default=15, gt=0, le=10_000)
     temperature: PositiveFloat = 1.0  # divides the start and end logits when answering
+    # The log odds of a window holding an answer are divided by the first, and gain the second.
+    odds_temperature: PositiveFloat = 1.0
+    odds_shift: float = 0.0
+    threshold: float = Field(default=0.5, ge=0, le=1)  # the probability that an answer needs
 
     @property
     def input_width(self) -> int:

@@ -1,9 +1,10 @@
-"""The default reader, built for F1 per unit of compute."""
+"""The quickest reader, built for F1 per unit of compute."""
 
 import torch
 from torch import Tensor, nn
 
 from pyqa.data.batch import MATCH_COUNT, Batch
+from pyqa.data.layout import LAYOUT_COUNT
 from pyqa.data.words import SHAPE_COUNT
 from pyqa.models.config import ModelConfig
 from pyqa.models.layers import Logits, Network, logits_from, take_rows
@@ -42,6 +43,9 @@ class Fast(Network):
         for keys in (self.align_keys, self.coattention_keys):
             nn.init.orthogonal_(keys.weight, gain=1.5)
 
+        self.layout = Linear(LAYOUT_COUNT, d, bias=False) if config.layout else None
+        self.rereading = Rereading(d) if config.rereading else None
+
     def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
         count = torch.full((1,), len(vectors), device=vectors.device)
         return add_norm([self.project([vectors[None], 3 * shapes[None]], count)], count)[0]
@@ -52,6 +56,8 @@ class Fast(Network):
         told, asked = self.texts(batch, words)
 
         lengths = batch.passage_lengths
+        if self.layout:
+            told = add_norm([told, self.layout(batch.layout, lengths)], lengths, scales=(1, 2))
         p, q = self.encode(batch, told, asked)
         p = add_norm([told, p], lengths, scales=RESIDUAL)
         matches = self.question_matches(batch.question_matches, m)
@@ -76,6 +82,8 @@ class Fast(Network):
         x = add_norm([x, self.self_mix([s, (x, s)], n)], n)
         x = add_norm([x, self.self_lstm(drop(x), n)], n, scales=RESIDUAL)
 
+        if self.rereading:
+            q = self.rereading(q, m, x, n)
         one = torch.ones_like(m)
         pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
         pointers = self.pointers(pooled, one).view(-1, 3, d)
@@ -83,3 +91,18 @@ class Fast(Network):
         return logits_from(
             scores, n, lambda: coattention_softmax(context_keys @ question_keys.mT, n, m)[1]
         )
+
+
+class Rereading(nn.Module):
+    """Compares each question word with its place in the passage, to notice one that has none."""
+
+    def __init__(self, d: int) -> None:
+        super().__init__()
+        self.queries = Linear(d, d)
+        self.mix = Linear(3 * d, d, activation="gelu")
+        self.lstm = LSTM(d, d // 2, bidirectional=True)
+
+    def forward(self, q: Tensor, m: Tensor, x: Tensor, n: Tensor) -> Tensor:
+        found = attention(self.queries(q, m), x, x, m, n)
+        compared = self.lstm(self.mix([q, found, (q, found)], m), m)
+        return add_norm([q, compared], m, scales=RESIDUAL)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from pyqa.data.batch import Batch, Batcher
 from pyqa.data.corpus import Corpus
+from pyqa.data.layout import layout_codes
 from pyqa.data.lexicon import DistinctWords, Lexicon
 from pyqa.data.pieces import PieceFormat
 from pyqa.data.vocabulary import Vocabulary
@@ -42,17 +43,21 @@ class Model(nn.Module):
         self.words = WordVectors(vocabulary.size, config.word_width)
         self.characters = CharacterCnn(config.char_filters) if config.char_filters else None
         self.network = NETWORKS[config.arch](config)
+        self._piece_format = None
+        if encoder := config.encoder:
+            marks = (int(vocabulary.rows([mark])[0][0]) for mark in "|;")
+            self._piece_format = PieceFormat(
+                encoder.opening_piece, encoder.closing_piece, encoder.positions, *marks
+            )
 
     @property
     def windowing(self) -> Windowing:
         return Windowing(self.config.window_words, self.config.overlap_words)
 
     def batcher(self, corpus: Corpus, device: torch.device) -> Batcher:
-        encoder, form = self.config.encoder, None
-        if encoder:
-            form = PieceFormat(encoder.opening_piece, encoder.closing_piece, encoder.positions)
         lexicon = Lexicon(corpus.spellings, self.vocabulary, spelt=self.characters is not None)
-        return Batcher(corpus, lexicon, form, device)
+        layout = layout_codes(corpus) if self.config.layout else None
+        return Batcher(corpus, lexicon, self._piece_format, layout, device)
 
     def forward(self, batch: Batch, words: DistinctWords) -> Logits:
         return self.network(batch, self.embed(words))

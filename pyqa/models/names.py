@@ -13,7 +13,7 @@ from pyqa.errors import PyqaError
 ModelName = str | PathLike[str] | None
 ModelNames = ModelName | Sequence[ModelName]  # Several make an ensemble.
 
-DEFAULT_MODEL = "fast"
+DEFAULT_MODEL, QUICK_MODEL = "accurate", "fast"
 BUNDLED = {name: Path(__file__).parents[1] / "pretrained" / name for name in ("fast", "accurate")}
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)

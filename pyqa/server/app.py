@@ -55,7 +55,7 @@ def make_app(
         return await respond(request, client)
 
     @app.post("/explain", response_model=schemas.Explanation, **shared)
-    async def explain(request: schemas.Pair, client: Request) -> Response:
+    async def explain(request: schemas.ExplainRequest, client: Request) -> Response:
         """The best candidates, and the attention in the window of the first."""
         return await respond(request, client)
 

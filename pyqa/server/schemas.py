@@ -11,6 +11,7 @@ from pyqa.inference.answer import Answer
 Text = Annotated[str, AfterValidator(whole_characters)]
 Ignored = Annotated[Any, AfterValidator(lambda _: None)]  # It may be too deep to send on.
 TopK = Annotated[int, Field(ge=1, le=100)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 Pairs = Sequence[tuple[str, list[str]]]
 USUAL_WINDOW = 384
 _MOST_KEYS, _MOST_ITEMS = 20, 10_000
@@ -41,6 +42,7 @@ class Parameters(_Request):
 
     top_k: TopK | None = None
     handle_impossible_answer: bool | None = None
+    threshold: Probability | None = None
     align_to_words: bool | None = None
     max_seq_len: int | None = Field(default=None, ge=16, le=1024)
     doc_stride: int | None = Field(default=None, ge=0)
@@ -84,13 +86,18 @@ class BatchRequest(_Request):
     questions: list[Question] = Field(max_length=_MOST_ITEMS, fail_fast=True)
     top_k: TopK = 1
     always_answer: bool = False
-    min_score: float = Field(default=0, ge=0, le=1)
+    min_score: Probability = 0
+    threshold: Probability | None = None
 
     def pairs(self) -> Pairs:
         return [(each.question, each.context) for each in self.questions]
 
 
-Request = PipelineRequest | BatchRequest | Pair
+class ExplainRequest(Pair):
+    threshold: Probability | None = None
+
+
+Request = PipelineRequest | BatchRequest | ExplainRequest
 
 
 class BatchResponse(BaseModel):

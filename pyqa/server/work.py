@@ -25,7 +25,7 @@ def answer(reader: Reader, requests: list[schemas.Request]) -> list[Outcome]:
     try:
         for limits, numbers in groups.items():
             pairs = (pair for at in numbers for pair in requests[at].pairs())
-            rankings = Reader(reader.scorer, limits).rank(pairs)
+            rankings = Reader(reader.scorer, limits, reader.threshold).rank(pairs)
             for at in numbers:
                 found = list(islice(rankings, len(requests[at].pairs())))
                 outcomes[at] = _body(reader, requests[at], found).encode()
@@ -47,9 +47,10 @@ def _body(reader: Reader, request: schemas.Request, found: list[Ranking]) -> str
         case schemas.PipelineRequest():
             return json.dumps(result_of(found[0], _options(request)))
         case schemas.BatchRequest(top_k=top_k, always_answer=always, min_score=least):
-            answers = [ranking.verdict(top_k, always, least) for ranking in found]
+            threshold = 0 if always else request.threshold
+            answers = [ranking.verdict(top_k, threshold, least) for ranking in found]
             return schemas.BatchResponse(answers=answers).model_dump_json()
-        case schemas.Pair():
+        case schemas.ExplainRequest():
             return _explanation(reader, request, found[0]).model_dump_json()
 
 
@@ -60,7 +61,9 @@ def _explained(error: Exception, request: schemas.Request) -> Exception:
     return error if isinstance(error, PyqaError) else Failure.of(error)
 
 
-def _explanation(reader: Reader, pair: schemas.Pair, ranking: Ranking) -> schemas.Explanation:
+def _explanation(
+    reader: Reader, pair: schemas.ExplainRequest, ranking: Ranking
+) -> schemas.Explanation:
     candidates = ranking.answers(_CANDIDATES)
     heat_maps = []
     if candidates and (seen := inspect(reader, pair.question, pair.context, candidates[0].start)):
@@ -75,7 +78,7 @@ def _explanation(reader: Reader, pair: schemas.Pair, ranking: Ranking) -> schema
             for model, weights in seen.attention
         ]
     return schemas.Explanation(
-        has_answer=ranking.has_answer(),
+        has_answer=ranking.has_answer(pair.threshold),
         no_answer_score=ranking.no_answer_score(),
         candidates=candidates,
         attention=heat_maps,

@@ -24,6 +24,7 @@ class Plan(NamedTuple):
     model: list[str] | None
     device: str | None
     precision: str | None
+    threshold: float | None
     sharers: int  # how many workers for short requests divide the cores
     is_long: bool = False  # One for long requests uses every core, but gives way to the others.
 
@@ -66,7 +67,9 @@ def _load(plan: Plan) -> "Reader":
 
     if not plan.is_long:
         torch.set_num_threads(max(1, torch.get_num_threads() // plan.sharers))
-    reader = pyqa.load(plan.model, device=plan.device, precision=plan.precision)
+    reader = pyqa.load(
+        plan.model, device=plan.device, precision=plan.precision, threshold=plan.threshold
+    )
     reader.answer("Who won?", "Ada won.")  # The first call sets up much.
     return reader
 

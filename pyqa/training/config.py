@@ -10,8 +10,11 @@ from pyqa.models.config import Architecture, Design, Dropout, Width
 Schedule = Literal["linear", "cosine", "exponential", "constant"]
 
 _CLASSIC = {"width": 200, "epochs": 2, "dropout": 0.1, "negatives": 0.1}
+_FAST = {"layout": True, "rereading": True}
 _RECIPES: dict[str, dict[str, Any]] = {
-    "accurate": {
+    "fast": _FAST,
+    "accurate": _FAST
+    | {
         "word_table": "sentence-transformers/all-MiniLM-L12-v2",
         "learning_rate": 0.012,
         "tuned_layers": 3,
@@ -46,6 +49,7 @@ class TrainConfig(Design):
     objective: Literal["cross-entropy", "mixed"] = "cross-entropy"
     tune_vectors: bool = False
     negatives: float = Field(default=0.2, ge=0, le=10)
+    threshold: float | None = Field(default=None, ge=0, le=1)
     seed: int = Field(default=0, ge=0, lt=2**63)
     vectors: Path | None = None
     word_table: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -69,7 +73,7 @@ class TrainConfig(Design):
             raise ValueError("--arch accurate takes its word vectors from --word-table")
         if given.get("encoder_layers", _LAYERS) != _LAYERS and given.get("arch") != "accurate":
             raise ValueError("--encoder-layers is for a new model with --arch accurate")
-        recipe = _RECIPES.get(str(given.get("arch")), {})
+        recipe = _RECIPES.get(str(given.get("arch", "fast")), {})
         if "tuned_layers" in recipe and isinstance(layers := given.get("encoder_layers"), int):
             recipe = recipe | {"tuned_layers": max(0, min(layers, recipe["tuned_layers"]))}
         if given.get("init") is not None:

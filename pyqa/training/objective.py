@@ -32,7 +32,8 @@ def _loss_of_guess(ours: Tensor, answers: Tensor, teacher: Tensor | None) -> Ten
         targets = (teacher / _TEACHER_TEMPERATURE).softmax(2).nan_to_num(0)
         softened = (ours / _TEACHER_TEMPERATURE).log_softmax(2).clamp(min=-1e4)
         divergence = (torch.xlogy(targets, targets) - targets * softened).sum(2)
-        of_span = of_span.lerp(divergence * _TEACHER_TEMPERATURE**2, _TEACHER_SHARE)
+        share = _TEACHER_SHARE * targets.sum(2)  # none for a row that the teacher did not see
+        of_span = of_span.lerp(divergence * _TEACHER_TEMPERATURE**2, share)
     return of_span.sum(1)
 
 

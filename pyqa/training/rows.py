@@ -85,10 +85,15 @@ def _rows_of_long_passage(
     ]
 
 
-def shuffle_into_batches(windows: Spans, count: int, random: np.random.Generator) -> list[Integers]:
+def shuffle_into_batches(
+    windows: Spans, repeats: Integers, count: int, random: np.random.Generator
+) -> list[Integers]:
     """`count` batches of rows' numbers. A batch's windows have similar lengths, and its
-    questions on one window stand together, so that the window is encoded once."""
-    distinct, window_of = np.unique(windows.first, return_inverse=True)
+    questions on one window stand together, so that the window is encoded once. Rows with
+    another number in `repeats` stand apart."""
+    distinct, window_of = np.unique(
+        repeats * (windows.first.max() + 1) + windows.first, return_inverse=True
+    )
     jitter = random.uniform(0.97, 1.03, len(distinct))  # so that each epoch has other batches
     order = np.argsort(windows.length * jitter[window_of], kind="stable")
     batches = np.array_split(order, count)

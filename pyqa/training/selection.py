@@ -31,7 +31,7 @@ class Selection:
         latest = snapshot(trainer.model) if epoch else self.model
         found = validate(latest, trainer.hardware, self._examples, trainer.world)
         name = f"Epoch {epoch}" if epoch else "Before fine-tuning"
-        log.info("%s: exact match %.2f, F1 %.2f", name, found["exact_match"], found["f1"])
+        log.info("%s: %s", name, _summary(found))
         self.before = self.before if epoch else found
         least = self.scores["f1"]
         if len(self._examples) < _FEWEST_TO_CHOOSE_BY:
@@ -55,3 +55,11 @@ class Selection:
                 scores["epoch"],
             )
         return scores | ({"before": self.before} if self.before else {})
+
+
+def _summary(scores: dict[str, float]) -> str:
+    text = "exact match {exact_match:.2f}, F1 {f1:.2f}"
+    if "wrongly_abstained" in scores:
+        text += "; wrongly abstains on {wrongly_abstained:.1f}%"
+        text += ", always answering {always_answer_f1:.2f}"
+    return (text + "; best F1 {best_f1:.2f} at threshold {best_threshold}").format_map(scores)

@@ -13,6 +13,8 @@ from pyqa.models.names import own_folder
 from pyqa.training.config import TrainConfig
 from pyqa.training.rows import NO_ANSWER, Labelled
 
+_ROOM_FOR_A_LIST = 64  # words; long lists and reasons are rare, and must still come whole
+
 
 def word_table(config: TrainConfig) -> WordTable:
     if config.vectors:
@@ -51,7 +53,9 @@ def fit_to_data(model: Model, config: TrainConfig, labelled: Labelled) -> None:
     if not len(first):
         raise PyqaError("no training question has an answer, so there is nothing to learn from")
     # Nearly every training answer should be short enough to give, and to fit half an overlap.
-    longest = int(np.clip(np.percentile(last - first + 1, 98), 15, 100))
-    changes = {"max_answer_words": longest, "overlap_words": max(100, 2 * longest)}
-    model.config = model.config.model_copy(update=changes | {"dropout": config.dropout})
+    usual = int(min(np.percentile(last - first + 1, 98), 100))
+    longest = max(usual, _ROOM_FOR_A_LIST)
+    changes = {"max_answer_words": longest, "overlap_words": max(100, 2 * usual)}
+    chosen = config.model_dump(include={"dropout", "threshold"}, exclude_none=True)
+    model.config = model.config.model_copy(update=changes | chosen)
     model.network.dropout.keep = 1 - config.dropout

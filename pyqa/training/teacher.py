@@ -24,12 +24,12 @@ from pyqa.training.rows import NO_ANSWER, Labelled, Rows
 
 log = logging.getLogger("pyqa")
 
-_CACHE_FILE = "teacher-labels-1.sqlite"  # The number changes whenever a label's meaning does.
+_CACHE_FILE = "teacher-labels-2.sqlite"  # The number changes whenever a label's meaning does.
 _ROWS_PER_COMMIT = 2000
 
 
 class Guidance(NamedTuple):
-    """The teacher's start and end logits for the words of each row that has an answer."""
+    """The teacher's start and end logits for the words of each taught row that has an answer."""
 
     logits: NDArray[np.float16]  # [words, 2]
     places: Spans  # of each row's words in `logits`
@@ -49,9 +49,10 @@ class Guidance(NamedTuple):
 def consult(
     teacher: Reader, examples: Sequence[Example], labelled: Labelled, rows: Rows
 ) -> Guidance:
-    """`examples` are those of `labelled`, with their questions as they were given."""
+    """`examples` are those of `labelled`, with their texts as they were given."""
     corpus, (first, length) = labelled.corpus, rows.windows
-    length = length * (rows.answers[:, 0] != NO_ANSWER)
+    is_taught = np.array([example.is_taught for example in examples])[rows.examples]
+    length = length * (is_taught & (rows.answers[:, 0] != NO_ANSWER))
     asked = np.flatnonzero(length)
     starts, ends = corpus.starts[first[asked]], corpus.ends[(first + length - 1)[asked]]
     pairs = [

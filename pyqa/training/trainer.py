@@ -27,7 +27,7 @@ from pyqa.training.rows import locate_answers, make_rows, shuffle_into_batches
 from pyqa.training.start import fit_to_data, new_model, trained_model, word_table
 from pyqa.training.teacher import consult
 from pyqa.training.validation import snapshot
-from pyqa.training.variation import Epoch, Variation, typed_carelessly
+from pyqa.training.variation import Epoch, Variation, typed_carelessly, wrapped
 from pyqa_kernels import use_int8
 
 
@@ -63,7 +63,7 @@ class Trainer:
         tuned_table = model.words.thaw() if config.tune_vectors else None
         self.starting_model, tuned = snapshot(model), self._tuned_encoder_parameters()
 
-        labelled = locate_answers(typed_carelessly(examples, self._random))
+        labelled = locate_answers(wrapped(typed_carelessly(examples, self._random), config.seed))
         fit_to_data(model, config, labelled)
         rows, self._guidance = make_rows(labelled, model.windowing, self._random), None
         if config.teacher is not None:
@@ -83,7 +83,7 @@ class Trainer:
 
         # Some negatives come to nothing, and no batch may be empty.
         self.steps_per_epoch = min(
-            math.ceil(self._variation.size / config.batch_size), len(rows.examples)
+            math.ceil(self._variation.size / config.batch_size), self._variation.labelled_size
         )
         self.total_steps = math.ceil(config.epochs * self.steps_per_epoch)
         self.optimiser = Optimiser(
@@ -131,7 +131,9 @@ class Trainer:
         """Takes one step for each that is asked for."""
         for number, done in enumerate(range(0, self.total_steps, self.steps_per_epoch), start=1):
             epoch = self._variation.epoch(self._random)
-            batches = shuffle_into_batches(epoch.windows, self.steps_per_epoch, self._random)
+            batches = shuffle_into_batches(
+                epoch.windows, epoch.repeats, self.steps_per_epoch, self._random
+            )
             batches = batches[: self.total_steps - done]
             for chosen in batches[max(0, self.optimiser.steps - done) :]:
                 # A process with no share of a small batch must still take part in the step.
@@ -145,7 +147,7 @@ class Trainer:
     def _loss(self, epoch: Epoch, chosen: Integers) -> Tensor:
         origins, windows = epoch.origins[chosen], epoch.windows.take(chosen)
         batch, words = self._batcher.batch_with_words(
-            self._questions.take(origins), windows, epoch.gaps.take(chosen)
+            self._questions.take(origins), windows, epoch.cuts.take(chosen)
         )
         with self.hardware.autocast():
             logits = self._replica.logits(batch, words)

@@ -7,7 +7,8 @@ from itertools import repeat
 from statistics import fmean
 
 from pyqa.data.examples import Example
-from pyqa.evaluation.calibration import is_right
+from pyqa.evaluation.abstaining import score_abstaining
+from pyqa.evaluation.calibration import fit_odds, is_right
 from pyqa.evaluation.metrics import score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.inference.hardware import Hardware
@@ -18,6 +19,7 @@ from pyqa.models.model import Model
 from pyqa.processes import ALONE, World
 
 _FEWEST_TO_CALIBRATE, _MOST_TO_CALIBRATE = 200, 3000
+_FEWEST_UNANSWERABLE = 100
 _SCORE_PER_LOG_TEMPERATURE = 0.4  # about how fast a reader's mean score falls
 _CALIBRATION_STEPS = 3
 
@@ -31,18 +33,23 @@ def snapshot(model: Model) -> Model:
 def validate(
     model: Model, hardware: Hardware, examples: Sequence[Example], world: World = ALONE
 ) -> dict[str, float]:
-    predictions = predict_examples(Reader(ModelScorer(model, hardware)), examples, world=world)
-    return score_examples(examples, answer_texts(predictions))
+    guesses = predict_examples(Reader(ModelScorer(model, hardware)), examples, world=world)
+    is_squad2 = not all(example.labels for example in examples)
+    official = score_examples(examples, answer_texts(guesses))
+    return official | score_abstaining(examples, guesses, is_squad2)
 
 
 def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> bool:
     """Sets the temperature at which the best answer's mean score is the share of them that match
-    the first label. With too few questions to tell, it does nothing and returns False."""
+    the first label, and the odds of an answer if enough questions have none. With too few
+    questions to tell, it does nothing and returns False."""
     answerable = [example for example in examples if example.labels]
     if len(answerable) < _FEWEST_TO_CALIBRATE:
         return False
     # Where some questions have no answer, the reader's doubts are not the temperature's to undo.
     given_an_answer = len(answerable) < len(examples)
+    if len(examples) - len(answerable) >= _FEWEST_UNANSWERABLE:
+        _calibrate_odds(model, hardware, examples[:: -(-len(examples) // _MOST_TO_CALIBRATE)])
     answerable = answerable[:: -(-len(answerable) // _MOST_TO_CALIBRATE)]
     scorer = ModelScorer(model, hardware)
     for _ in range(_CALIBRATION_STEPS):
@@ -51,6 +58,19 @@ def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> 
         scorer.temperature *= math.exp(excess / _SCORE_PER_LOG_TEMPERATURE)
     model.config = model.config.model_copy(update={"temperature": round(scorer.temperature, 4)})
     return True
+
+
+def _calibrate_odds(model: Model, hardware: Hardware, examples: Sequence[Example]) -> None:
+    """Makes the probability that a text holds an answer follow how often it does."""
+    model.config = model.config.model_copy(update={"odds_temperature": 1.0, "odds_shift": 0.0})
+    found = Reader(ModelScorer(model, hardware)).rank((e.question, e.context) for e in examples)
+    temperature, shift = fit_odds(
+        (ranking.log_odds(), bool(example.labels))
+        for ranking, example in zip(found, examples, strict=True)
+        if ranking.readings
+    )
+    fitted = {"odds_temperature": round(temperature, 4), "odds_shift": round(shift, 4)}
+    model.config = model.config.model_copy(update=fitted)
 
 
 def _excess_score(ranking: Ranking, example: Example, given_an_answer: bool) -> float:

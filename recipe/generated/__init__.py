@@ -1,4 +1,4 @@
-"""Seeded generators of training questions about forms, tables and contrasting sentences."""
+"""Seeded generators of training questions about forms, tables, contrasts and scraps."""
 
 from collections.abc import Iterator
 from random import Random
@@ -7,12 +7,14 @@ from written import Row, make_row
 
 from .contrasts import make_contrast
 from .forms import make_form
+from .scraps import make_scrap
 from .tables import make_table
 
 MAKERS = {
     "forms": ("form", make_form),
     "tables": ("table", make_table),
     "contrasts": ("sentence", make_contrast),
+    "scraps": ("sentence", make_scrap),
 }
 
 

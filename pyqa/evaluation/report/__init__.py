@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 from pyqa.data.examples import Dataset
 from pyqa.data.surrogates import encodable
 from pyqa.errors import PyqaError
+from pyqa.evaluation.abstaining import score_abstaining
+from pyqa.evaluation.predictions import predict_examples
 from pyqa.evaluation.report import charts, heat_maps
 from pyqa.evaluation.report.excerpt import excerpt
 from pyqa.evaluation.report.history import read_history
@@ -33,7 +35,9 @@ class Report:
 
     def __init__(self, reader: Reader, dataset: Dataset) -> None:
         self._reader, self._source = reader, dataset.name
-        self._outcomes = outcomes_of(reader, dataset)
+        guesses = predict_examples(reader, dataset.examples, source=dataset.name)
+        self._outcomes = outcomes_of(dataset, guesses)
+        self._abstaining = score_abstaining(dataset.examples, guesses, dataset.is_squad2)
         self._by_id = {outcome.example.id: outcome for outcome in self._outcomes}
 
     def scores(self) -> Figure:
@@ -77,6 +81,8 @@ class Report:
             model=encodable(self._reader.scorer.name),
             source=encodable(Path(self._source).name),
             outcomes=self._outcomes,
+            abstaining=self._abstaining,
+            threshold=self._reader.threshold,
             groups=by_group(self._outcomes),
             errors=worst(self._outcomes, errors),
             chosen=chosen,

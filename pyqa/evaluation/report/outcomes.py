@@ -5,16 +5,15 @@ import heapq
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from pyqa.data.examples import Dataset, Example, Label
 from pyqa.data.words import count_words
+from pyqa.evaluation.abstaining import Guess
 from pyqa.evaluation.metrics import Match, match_answer
-from pyqa.evaluation.predictions import predict_examples
 from pyqa.inference.answer import Answer
-from pyqa.inference.reader import Reader
 
 _QUESTION_WORDS = ("what", "which", "who", "when", "where", "why", "how many", "how", "other")
 _QUESTION_WORD = re.compile(
@@ -55,12 +54,11 @@ class Group(NamedTuple):
     f1: float
 
 
-def outcomes_of(reader: Reader, dataset: Dataset) -> list[Outcome]:
-    answers = predict_examples(reader, dataset.examples, source=dataset.name)
+def outcomes_of(dataset: Dataset, guesses: Mapping[str, Guess]) -> list[Outcome]:
     words_in = functools.cache(count_words)
     outcomes = []
     for example in dataset.examples:
-        answer, golds = answers[example.id], example.gold_texts
+        answer, golds = guesses[example.id].answer, example.gold_texts
         match = match_answer(answer.text if answer else "", golds, dataset.is_squad2)
         outcomes.append(Outcome(example, answer, match, words_in(example.context)))
     return outcomes

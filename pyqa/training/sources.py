@@ -1,0 +1,108 @@
+"""The questions that a run learns from and is scored on."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pyqa.data.download import SAMPLE_PATH, fetch
+from pyqa.data.examples import Example
+from pyqa.data.reading import Source, read_dataset
+from pyqa.errors import PyqaError
+from pyqa.training.hold_out import hold_out
+
+log = logging.getLogger("pyqa")
+
+_IN_MEMORY = True  # saved in place of a path
+_MOST_WEIGHT = 1000
+
+
+class Sources(NamedTuple):
+    train: Source | None = None  # a file, a list of files, or rows
+    dev: Source | None = None
+    data: str | None = None  # a name to download
+    skip_invalid: bool = False
+    weights: Sequence[float] | None = None  # one for each training file
+    teacher_on: Source | None = None  # the training files that a teacher labels, if not all
+
+    @property
+    def is_sample(self) -> bool:
+        return self.train is None and self.data is None
+
+    def read(self, seed: int, official_dev: bool = True) -> tuple[list[Example], list[Example]]:
+        """The questions to learn from, and those to score."""
+        train, dev = SAMPLE_PATH if self.train is None else self.train, self.dev
+        if self.data is not None:
+            train, official = fetch(self.data)
+            dev = official if dev is None and official_dev else dev
+        examples = self._mixed(_files(train) or [train])
+        if dev is not None:
+            return examples, self._examples(dev)
+        kept, held_out = hold_out(examples, seed)
+        log.info("Holding out %d of %d questions for scoring", len(held_out), len(examples))
+        return kept, held_out
+
+    def _mixed(self, parts: Sequence[Source]) -> list[Example]:
+        examples: list[Example] = []
+        settings = zip(parts, self._weights(len(parts)), self._taught(parts), strict=True)
+        for number, (part, weight, is_taught) in enumerate(settings, start=1):
+            found, prefix = self._examples(part), f"{number}:" * (len(parts) > 1)
+            if prefix or weight != 1:  # Several files may use the same ids.
+                found = [
+                    replace(e, id=prefix + e.id, weight=weight, is_taught=is_taught) for e in found
+                ]
+            examples += found
+        return examples
+
+    def _weights(self, count: int) -> Sequence[float]:
+        if self.weights is None:
+            return [1.0] * count
+        if not isinstance(self.weights, list | tuple) or len(self.weights) != count:
+            raise PyqaError(f"give one weight for each of the {count} training file(s), or none")
+        for weight in self.weights:
+            if not (isinstance(weight, Real) and 0 < float(weight) <= _MOST_WEIGHT):
+                raise PyqaError(f"a weight is above 0 and at most {_MOST_WEIGHT}, not {weight!r}")
+        return list(map(float, self.weights))
+
+    def _taught(self, parts: Sequence[Source]) -> list[bool]:
+        if self.teacher_on is None:
+            return [True] * len(parts)
+        known, named = (list(map(os.path.abspath, _files(x))) for x in (parts, self.teacher_on))
+        if not named or not set(named) <= set(known):
+            raise PyqaError("--teacher-on must name files that --train names too")
+        return [path in named for path in known]
+
+    def _examples(self, source: Source) -> list[Example]:
+        return read_dataset(source, skip_invalid=self.skip_invalid, labelled=True).examples
+
+    def as_saved(self) -> dict[str, Any]:
+        saved = {name: value for name, value in self._asdict().items() if value is not None}
+        for name in saved.keys() & {"train", "dev", "teacher_on"}:
+            files = _files(saved[name])
+            saved[name] = files[0] if len(files) == 1 else files or _IN_MEMORY
+        return saved
+
+    def resuming(self, saved: dict[str, Any], out: Path) -> Self:
+        """Takes the sources out of `saved`. Those given again win, since a file may have moved."""
+        earlier = {name: saved.pop(name) for name in self._fields if name in saved}
+        if not self.is_sample:
+            earlier |= {"train": None, "data": None}
+        given = {name: x for name, x in self._asdict().items() if x is not None and x is not False}
+        sources = self._replace(**earlier | given)
+        if sources.train is _IN_MEMORY or sources.dev is _IN_MEMORY:
+            raise PyqaError(f"the run in {out} began on rows in Python; give them again")
+        return sources
+
+    def missing_files(self) -> list[str]:
+        return [path for path in _files(self.train) + _files(self.dev) if not Path(path).exists()]
+
+
+def _files(source: Source | None) -> list[str]:
+    """The paths that it names, which for rows are none."""
+    parts = source if isinstance(source, list | tuple) else [source]
+    are_paths = all(isinstance(part, str | PathLike) for part in parts)
+    return list(map(str, parts)) if are_paths else []
