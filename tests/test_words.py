@@ -28,6 +28,8 @@ def test_words_are_slices_that_leave_out_only_space(text):
         ("$1,000.50 in the 1990s, 3.", "$ 1,000.50 in the 1990s , 3 ."),
         ("3,50 or 1,20,000 or 1.200,50", "3,50 or 1,20,000 or 1.200,50"),
         ("North,980,105 1240,1385 4.50,12,7", "North , 980 , 105 1240 , 1385 4.50 , 12 , 7"),
+        ("1,0825 3,14159 EURO1,000 busy,1,500 came", "1,0825 3,14159 EURO1,000 busy , 1,500 came"),
+        ("Nut,$1,200.00 2024,100 Q1,500 5,2024", "Nut , $ 1,200.00 2024 , 100 Q1 , 500 5 , 2024"),
         ("Rene\u0301 met Ada's", "Rene\u0301 met Ada ' s"),
         ("co\xadoperate \u200enow", "co\xadoperate now"),
         ("会议在Oslo举行。", "会 议 在 Oslo 举 行 。"),

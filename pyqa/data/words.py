@@ -20,8 +20,17 @@ LETTER = rf"[\w--[{_UNSPACED}]]"
 _JOINER = r"\xad\u2060"  # invisible within a word
 # 1,000.5 and 3,50 are numbers, but the commas of North,980,1015 part cells.
 NUMBER_WITH_COMMAS = r"""(?:
-    (?= [A-Za-z]{0,3} [\d.]{1,40} ,\d ) (?<! [\w%] , \p{Sc}? ) [A-Za-z]{0,3}
-    (?: \d{1,3} (?:,\d{2,3}){0,8} ,\d{3} (?:\.\d++)? | \d{1,6} (?:\.\d{3}){0,8} ,\d{1,3} )
+    (?= [A-Za-z]{0,4} [\d.]{1,40} ,\d ) (?! [QH][1-4], )
+    (?: (?<! [\w%] , \p{Sc}? )
+      | (?<=\p{Sc}) (?= [\d,]{5,20} \.\d\d )  # a price in a row
+      | (?<=\p{Ll},) (?= [\d,]{5,20} \ \p{Ll} )  # a sentence that lacks a space
+    )
+    [A-Za-z]{0,4}
+    (?: \d{1,3} (?:,\d{2,3}){0,8} ,\d{3} (?:\.\d++)?
+      | \d{1,6} ,\d{1,2}
+      | \d{1,3} (?:\.\d{3}){1,8} ,\d{1,3}
+      | \d{1,2} , (?! (?:19|20)\d\d\b ) \d{4,12}
+    )
     (?! \.?\d | ,\w )
 )"""
 _WORD = regex.compile(
