@@ -101,8 +101,8 @@ def test_the_threshold_moves_every_command(run):
         assert scores["always_answer_f1"] == scores["best_f1"] == 100
         run("report", "a.csv", *given)
         assert f"abstains on {100 - 100 * is_answered}.0%" in Path("report.html").read_text()
-    run("train", "--epochs", 0.2, "--threshold", 0.9, "--out", "run")
-    assert pyqa.load("run").threshold == 0.9
+    result = json.loads(run("train", "--epochs", 0.2, "--threshold", 1, "--out", "run").out)
+    assert pyqa.load("run").threshold == 1 and result["before"]["wrongly_abstained"] == 100
 
 
 def test_predicted_offsets_slice_the_context(run, model):

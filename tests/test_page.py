@@ -46,7 +46,7 @@ def test_highlights_as_you_type_after_emoji_and_markup(page):
 
 def test_the_keyboard_reaches_the_other_candidates(page):
     second = page.locator("#candidates button").nth(1)
-    for _ in range(5):  # the file button, the text, the passage, and two candidates
+    for _ in range(6):  # the file button, the text, the slider, the passage, and two candidates
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(second).to_have_attribute("aria-pressed", "true")
@@ -57,6 +57,9 @@ def test_says_when_there_is_no_answer(page):
     page.fill("#question", "What is the capital of Peru?")
     expect(page.locator("#answer")).to_have_text("No answer")
     expect(page.locator("#passage")).to_be_hidden()
+    page.fill("#threshold", "0")
+    expect(page.locator("#passage")).to_be_visible()
+    expect(page.locator("#threshold-shown")).to_have_text("0%")
 
 
 def test_takes_a_dropped_file_and_refuses_one_that_is_not_text(page):

@@ -122,6 +122,11 @@ def test_gives_as_many_answers_as_there_are(digit_reader):
     assert " ".join(a.text for a in sorted(answers, key=lambda a: a.start)) == context
 
 
+def test_bare_punctuation_is_no_further_answer(digit_reader):
+    answers = digit_reader.answer("When?", "(1843), -- ...", top_k=9, always_answer=True)
+    assert [answer.text for answer in answers] == ["1843"]
+
+
 def test_finds_other_answers_behind_many_cuts_of_the_best(digit_reader, monkeypatch):
     monkeypatch.setattr(digit_reader, "limits", Limits(answer=9))
     answers = digit_reader.answer("When?", "1 2 3 4 5 6 7 8 9 so so", top_k=99)

@@ -222,7 +222,8 @@ def test_checkpoints_of_every_format_go_on(name, tmp_path):
         for n in range(16)
     ]
     (tmp_path / "v.txt").write_text("won 1 0\nlost 0 1\n")
-    pyqa.fit(rows, rows, out=tmp_path / "run", vectors=tmp_path / "v.txt", resume=True)
+    found = pyqa.fit(rows, rows, out=tmp_path / "run", vectors=tmp_path / "v.txt", resume=True)
+    assert found["f1"] == pyqa.evaluate(rows, tmp_path / "run")["f1"]
     answer = pyqa.load(tmp_path / "run", device="cpu", precision="float32").answer(
         "Who won?", "Ada1 won.", always_answer=True
     )

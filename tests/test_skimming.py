@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,8 @@ def test_windows_that_were_only_skimmed_still_give_further_answers(reader):
     answers = reader.answer("When was the race held?", documents, top_k=30)
     assert len(answers) == 30 and all(answer.text.isdigit() for answer in answers)
     assert sum(answer.score for answer in answers) <= 1
+
+
+def test_the_default_reader_can_be_sent_to_another_process(reader, sample, documents):
+    pair = sample[0].question, documents
+    assert reader.answer(*pair) == pickle.loads(pickle.dumps(reader)).answer(*pair) != []

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import pyqa
@@ -40,6 +41,11 @@ def test_weights_set_the_number_of_steps_and_are_resumed(run, files, tmp_path):
     assert json.loads(run("train", *given, "--resume").out) == result
     changed = [3 if x == 2.5 else x for x in given]
     assert "other data" in run("train", *changed, "--resume", status=1).err
+
+
+def test_numpy_weights_are_saved_as_numbers(files):
+    saved = Sources(list(files), weights=[np.float32(0.5), np.int64(2)]).as_saved()
+    assert json.loads(json.dumps(saved))["weights"] == [0.5, 2]
 
 
 @pytest.mark.parametrize(

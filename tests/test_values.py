@@ -13,6 +13,9 @@ WHOLE = [
     *("INV-2025-0417", "INV/17/A", "2025-04-03T10:22:01Z", "v1.2.3", "COVID-19", "db-01", "C++"),
     *("O'Brien", "d’Arc", "Smith-Jones", "AT&T", "10.0.0.5", "00:1A:2b:3c:4D:5e", "555-1234"),
     *("(555) 123-4567", "+44 20 7946 0958", "0161 496 0000", "GB29 NWBK 6016 1331 9268 19"),
+    *("https://a.io/m/@51.5,-0.1,9z", "http://a.io/?i[0]=1,2", "HTTP://A.IO/X", "Example.com/help"),
+    *("2001:db8::ff00:42", "src/main/app.py", "555 123 4567", "10:30+02:00", "UTC+2", "1,0825"),
+    *("Ki-moon", "al-Farabi"),
 ]
 
 
@@ -41,10 +44,22 @@ def test_a_value_is_never_cut(frame):
         "Ada ' s",
         "10.0.0.5 : 5432",
         "North , 980 , -3",
+        "* * -3.5 * *",
+        "' -3.5 '",
+        "Oslo - based",
+        "and / or",
+        "http://a.io/x , 12",
     ],
 )
 def test_ranges_labels_and_cells_keep_their_parts(parts):
     assert units(parts.replace(" ", "")) == parts.split()
+
+
+@pytest.mark.parametrize(
+    "row", ["00123|2025-04-03", "0123|2025-04-03", "020 7946 0958|24|hours", "001|1200|3400|560"]
+)
+def test_a_phone_number_takes_in_no_neighbours(row):
+    assert units(row.replace("|", " ")) == row.split("|")
 
 
 @given(st.lists(st.text("aZ10.,-–'@/:$% \n\u0301\xad北") | st.sampled_from(WHOLE), max_size=5))

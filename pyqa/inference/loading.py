@@ -37,13 +37,7 @@ def _with_skimming(scorer: Scorer) -> Scorer:
     """Only the bundled `accurate` has a quicker twin that learnt from the same questions."""
     if not isinstance(scorer, ModelScorer) or scorer.folder != BUNDLED[DEFAULT_MODEL]:
         return scorer
-
-    def load_skimmer() -> ModelScorer:
-        model = load_model(BUNDLED[QUICK_MODEL], scorer.model.vocabulary)
-        model.words = scorer.model.words
-        return ModelScorer(model, scorer.hardware)
-
-    return Skimming(scorer, load_skimmer)
+    return Skimming(scorer, BUNDLED[QUICK_MODEL])
 
 
 def _scorer(name: ModelName, hardware: Hardware, precision: str | None) -> Scorer:

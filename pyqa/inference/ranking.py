@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from pyqa.data.words import Integers
@@ -20,6 +21,7 @@ _CLEARLY_BETTER = 1.0001
 # In a row of dots, every span has one wording. A usual window has fewer spans than this.
 _MOST_TO_TRY = 10_000
 _ARTICLES = {"a", "an", "the", "A", "An", "The"}
+_SAYS_SOMETHING = regex.compile(r"[\w\p{S}]")  # Bare punctuation is no second answer.
 
 # By wording: [pooled score, best score, start, end, document]. Lists are quick.
 _Texts = dict[str, list]
@@ -126,6 +128,8 @@ class Ranking(NamedTuple):
                 continue
             _, _, start, end, document = entry
             is_new = text not in seen or entry is pooled.get(text)
+            if any(taken.values()) and not _SAYS_SOMETHING.search(text):
+                continue
             if is_new and all(end <= first or last <= start for first, last in taken[document]):
                 seen.add(text)
                 taken[document].append((start, end))

@@ -1,8 +1,9 @@
 """Letting a quick model skim long text, so that a better one reads only the likeliest windows."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from pyqa.data.windows import Window
 from pyqa.data.words import Integers
 from pyqa.inference.model_scorer import ModelPages, ModelScorer
 from pyqa.inference.scorer import Limits, Readings
+from pyqa.models.folder import load_model
 from pyqa.models.layers import Logits
 
 _WORDS_READ_WHOLE = 1200  # A question with no more text than this is not skimmed.
@@ -22,13 +24,19 @@ _SHARE_OF_ODDS, _MOST_WORDS = 0.9, 1200
 
 
 class Skimming:
-    """The two models must have one vocabulary. The skimmer is loaded when first needed."""
+    """The two models must have one word table. The skimmer is loaded when first needed."""
 
-    def __init__(self, reader: ModelScorer, load_skimmer: Callable[[], ModelScorer]) -> None:
-        self.reader, self.skimmer = reader, cache(load_skimmer)
+    def __init__(self, reader: ModelScorer, skimmer_folder: Path) -> None:
+        self.reader, self._skimmer_folder = reader, skimmer_folder
         self.name, self.folder, self.model = reader.name, reader.folder, reader.model
         self.hardware, self.max_answer_words = reader.hardware, reader.max_answer_words
         self.temperature, self.threshold = reader.temperature, reader.threshold
+
+    @cached_property
+    def skimmer(self) -> ModelScorer:
+        model = load_model(self._skimmer_folder, self.model.vocabulary)
+        model.words = self.model.words
+        return ModelScorer(model, self.hardware)
 
     def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
         return _Pages(self, self.reader.open(corpus, limits))
@@ -51,7 +59,7 @@ class _Pages:
             yield from self._pages.logits(readings)
             return
 
-        skimmer, log_odds = self._scorer.skimmer(), np.zeros(len(questions))
+        skimmer, log_odds = self._scorer.skimmer, np.zeros(len(questions))
         skimmed = list(_logits_of(self._pages.read_by(skimmer.model), readings, is_long))
         for rows, logits in skimmed:
             log_odds[rows] = logits.log_odds().cpu().numpy()

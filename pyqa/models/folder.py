@@ -95,7 +95,7 @@ def _read_config(path: Path) -> ModelConfig:
             f"{path}: the model has format {version}, and this pyqa reads formats 1 to"
             f" {FORMAT_VERSION}; upgrade pyqa"
         )
-    try:  # Format 2 only adds fields, whose defaults give format 1's behaviour.
+    try:  # Format 2 only adds fields, whose defaults give format 1's network.
         return ModelConfig.model_validate(fields | {"format_version": FORMAT_VERSION})
     except ValidationError as error:
         problem = error.errors()[0]

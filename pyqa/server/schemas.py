@@ -115,6 +115,7 @@ class HeatMap(BaseModel):
 class Explanation(BaseModel):
     has_answer: bool
     no_answer_score: float
+    threshold: float = Field(description="The one that decided `has_answer`")
     candidates: list[Answer]
     attention: list[HeatMap]
 

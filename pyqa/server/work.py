@@ -80,6 +80,7 @@ def _explanation(
     return schemas.Explanation(
         has_answer=ranking.has_answer(pair.threshold),
         no_answer_score=ranking.no_answer_score(),
+        threshold=ranking.threshold if pair.threshold is None else pair.threshold,
         candidates=candidates,
         attention=heat_maps,
     )

@@ -101,6 +101,8 @@ class _Run:
             raise PyqaError(
                 f"{self._folder.path}: its checkpoint does not fit its settings"
             ) from None
+        if notes["format_version"] == 1:  # Its scores came from always answering.
+            selection.rescore()
         self._monitor.start(**notes["progress"])
         self._saved_step = trainer.optimiser.steps
         log.info("Resuming after step %d of %d", self._saved_step, trainer.total_steps)

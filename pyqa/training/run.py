@@ -32,7 +32,7 @@ def run(
     saved = world.from_leader(RunFolder(out, resume).saved_settings) if out else None
     if out and saved is not None:
         result, data = saved.pop("result", None), saved.pop("fingerprint", None)
-        if "init" not in saved:  # A run begun with checkpoint format 1 has neither part.
+        if "init" not in saved:  # Runs with checkpoint format 1 name neither, and have neither.
             saved = {"layout": False, "rereading": False} | saved
         is_given, sources = not sources.is_sample, sources.resuming(saved, out)
         settings = settings.resuming(saved, out / SETTINGS, is_finished=isinstance(result, dict))

@@ -13,7 +13,7 @@ from pyqa.models.folder import CONFIG, SETTINGS
 from pyqa.output_file import DRAFT_PREFIX, check_empty_folder, write_output
 from pyqa.tensor_file import read_tensors, write_tensors
 
-CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.safetensors", 1
+CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.safetensors", 2
 _ALWAYS_SAVED = {"epochs", "batch_size", "negatives", "keep_last", "seed"}
 
 
@@ -63,7 +63,7 @@ class RunFolder(NamedTuple):
             return None
         tensors, notes = read_tensors(path)
         version = notes.get("format_version") if isinstance(notes, dict) else None
-        if version != CHECKPOINT_VERSION:
+        if version not in range(1, CHECKPOINT_VERSION + 1):
             cause = f"has format {version}; upgrade pyqa" if version else "is damaged"
             raise PyqaError(f"{path}: the checkpoint {cause}")
         return Checkpoint(tensors, notes)

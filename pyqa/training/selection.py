@@ -41,6 +41,15 @@ class Selection:
             self.model, self.scores = latest, scores
         return scores
 
+    def rescore(self) -> None:
+        """Scores the best model and the starting one again."""
+        trainer = self._trainer
+        setting = trainer.hardware, self._examples, trainer.world
+        if "epoch" in self.scores:
+            self.scores |= validate(self.model, *setting)
+        if self.before:
+            self.before = validate(trainer.starting_model, *setting)
+
     def finish(self) -> dict[str, Any]:
         """Calibrates the best model, in this process alone, and gives its scores."""
         hardware, scores = self._trainer.hardware, self.scores

@@ -84,6 +84,8 @@ class Sources(NamedTuple):
         for name in saved.keys() & {"train", "dev", "teacher_on"}:
             files = _files(saved[name])
             saved[name] = files[0] if len(files) == 1 else files or _IN_MEMORY
+        if self.weights is not None:
+            saved["weights"] = list(map(float, self.weights))
         return saved
 
     def resuming(self, saved: dict[str, Any], out: Path) -> Self:

@@ -56,6 +56,5 @@ def fit_to_data(model: Model, config: TrainConfig, labelled: Labelled) -> None:
     usual = int(min(np.percentile(last - first + 1, 98), 100))
     longest = max(usual, _ROOM_FOR_A_LIST)
     changes = {"max_answer_words": longest, "overlap_words": max(100, 2 * usual)}
-    chosen = config.model_dump(include={"dropout", "threshold"}, exclude_none=True)
-    model.config = model.config.model_copy(update=changes | chosen)
+    model.config = model.config.model_copy(update=changes | {"dropout": config.dropout})
     model.network.dropout.keep = 1 - config.dropout

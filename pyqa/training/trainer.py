@@ -59,6 +59,8 @@ class Trainer:
         # A new model's other weights are random, and a checkpoint replaces them.
         given = model.state_dict() if config.init else {"table": model.words.table}
         self.checksums: dict[str, object] = {"starting weights or word vectors": checksum(given)}
+        if config.threshold is not None:  # The starting model is judged by it too.
+            model.config = model.config.model_copy(update={"threshold": config.threshold})
         self.model = model.to(device)
         tuned_table = model.words.thaw() if config.tune_vectors else None
         self.starting_model, tuned = snapshot(model), self._tuned_encoder_parameters()

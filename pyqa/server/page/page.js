@@ -3,6 +3,7 @@
 const MARGIN = 1500;
 const HEAT_MAP_WORDS = 66;
 const $ = (id) => document.getElementById(id);
+let chosenThreshold = null; // Until the slider moves, the server's own applies.
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -76,7 +77,9 @@ function heatMap({ model, question, passage, starts, weights }, best, hasAnswer,
   return element("div", { className: "heat-map", tabIndex: 0, role: "group", ariaLabel: "Heat map" }, table);
 }
 
-function show(context, { has_answer, no_answer_score, candidates, attention }) {
+function show(context, { has_answer, no_answer_score, threshold, candidates, attention }) {
+  if (chosenThreshold === null) $("threshold").value = threshold;
+  $("threshold-shown").value = `${Math.round(100 * threshold)}%`;
   clear("No answer", `The text does not seem to say (${percent(no_answer_score)}).`);
   if (!candidates.length) return;
   const points = Array.from(context);
@@ -106,7 +109,7 @@ async function ask() {
   const response = await fetch("explain", {
     method: "POST",
     headers: token ? { Authorization: `Bearer ${token}` } : {},
-    body: JSON.stringify({ question, context }),
+    body: JSON.stringify({ question, context, threshold: chosenThreshold }),
   });
   const body = await response.json();
   if (response.ok) return show(context, body);
@@ -140,6 +143,10 @@ async function open(file) {
 }
 
 for (const id of ["question", "context", "token"]) $(id).addEventListener("input", refresh);
+$("threshold").addEventListener("input", ({ target }) => {
+  chosenThreshold = target.valueAsNumber;
+  refresh();
+});
 $("open").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", ({ target }) => {
   if (target.files.length) open(target.files[0]).then(() => (target.value = ""));
