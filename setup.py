@@ -36,7 +36,7 @@ setup(
     package_data={
         "": ["py.typed"],
         "pyqa": ["pretrained/*/*"],
-        "pyqa.data": ["*.json"],
+        "pyqa.datasets": ["*.json"],
         "pyqa.evaluation.report": ["*.html"],
         "pyqa.server": ["page/*"],
     },

@@ -15,7 +15,7 @@ import torch
 
 import pyqa
 import pyqa_kernels as K
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 from pyqa.evaluation.metrics import score_examples
 
 HEAT_QUESTIONS, SINGLE_QUESTIONS = 200, 50

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 import pyqa
-from pyqa.data.reading import read_dataset
-from pyqa.data.words import split_words
+from pyqa.datasets.reading import read_dataset
 from pyqa.evaluation.metrics import score_examples
+from pyqa.text.words import split_words
 
 ARCHITECTURES = ["linear", "attentive", "impatient", "mix", "coattention", "dcn", "bidaf"]
 ONE_EPOCH = {

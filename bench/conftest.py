@@ -10,7 +10,7 @@ import report
 import torch
 
 import pyqa_kernels
-from pyqa.inference.hardware import choose_hardware
+from pyqa.nn.hardware import choose_hardware
 
 ROWS = pytest.StashKey[list]()
 

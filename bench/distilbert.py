@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-from pyqa.data.cache import cache_folder
+from pyqa.io.downloads import cache_folder
 
 NAME = "distilbert/distilbert-base-cased-distilled-squad"
 INPUTS = ["input_ids", "attention_mask"]

@@ -17,7 +17,7 @@ import load
 import uvloop
 
 import pyqa
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 
 SIZES = {"tiny": 1, "usual": 5000, "tenfold": 50_000}
 HELD_OUT = 500

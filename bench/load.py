@@ -20,7 +20,7 @@ import numpy as np
 import uvloop
 
 import pyqa
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 
 
 @contextmanager

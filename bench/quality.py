@@ -17,13 +17,13 @@ from pathlib import Path
 from statistics import fmean
 
 import pyqa
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 from pyqa.evaluation.abstaining import score_abstaining
 from pyqa.evaluation.calibration import calibration_bins, calibration_error, is_right
 from pyqa.evaluation.metrics import score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
-from pyqa.inference.reader import Reader
-from pyqa.inference.skimming import Skimming
+from pyqa.reader.reader import Reader
+from pyqa.reader.skimming import Skimming
 from pyqa.training.config import TrainConfig
 from pyqa.training.hold_out import hold_out
 from pyqa.training.loop import train

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from cpuinfo import get_cpu_info
 
-from pyqa.inference.hardware import choose_hardware
+from pyqa.nn.hardware import choose_hardware
 
 
 def describe_machine(device):

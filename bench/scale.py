@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.reading import Reading
+from pyqa.datasets.builtin import SAMPLE_PATH
+from pyqa.datasets.reading import Reading
 
 
 def write_copies(source, path, copies):

@@ -12,8 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import pyqa
-from pyqa.data.reading import read_dataset
-from pyqa.inference.reader import Reader
+from pyqa.datasets.reading import read_dataset
+from pyqa.reader.reader import Reader
 
 QUESTIONS_BY_PARAGRAPHS = {10: 40, 40: 40, 160: 20, 640: 8}
 

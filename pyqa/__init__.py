@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyqa.errors import PyqaError, needing_extra
-from pyqa.inference.answer import Answer
+from pyqa.reader.answer import Answer
 
 # Imported when used, so that commands which need no model do not wait for torch.
 if TYPE_CHECKING:
-    from pyqa.data.reading import Source
+    from pyqa.datasets.reading import Source
     from pyqa.evaluation.report import Report
-    from pyqa.inference.pipeline import Pipeline
-    from pyqa.inference.reader import Reader
-    from pyqa.models.names import ModelNames
+    from pyqa.reader.pipeline import Pipeline
+    from pyqa.reader.reader import Reader
+    from pyqa.store.names import ModelNames
 
 __version__ = "0.1.0"
 __all__ = ["Answer", "PyqaError", "evaluate", "fit", "load", "pipeline", "report"]
@@ -31,14 +31,14 @@ def load(
     checkpoint; or a list of them, as an ensemble. It runs on a GPU if there is one.
 
     `threshold` is how likely an answer must be, in place of the model's own choice."""
-    from pyqa.inference.loading import load_reader
+    from pyqa.loading import load_reader
 
     return load_reader(model, device, precision, threshold)
 
 
 def pipeline(task: str = "question-answering", model: Any = None, **options: Any) -> "Pipeline":
     """A reader behind the interface of the question-answering pipeline of transformers 4."""
-    from pyqa.inference.pipeline import Pipeline
+    from pyqa.reader.pipeline import Pipeline
 
     if task != "question-answering":
         raise PyqaError(f"the only task is 'question-answering', not {task!r}")
@@ -85,7 +85,7 @@ def evaluate(
 ) -> dict[str, float]:
     """SQuAD's official metrics of a model's answers to a file or to rows, and what abstaining
     costs and gains."""
-    from pyqa.data.reading import read_dataset
+    from pyqa.datasets.reading import read_dataset
     from pyqa.evaluation.predictions import score_reader
 
     dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
@@ -103,14 +103,14 @@ def report(
     """Answers labelled questions, and gives figures and a page about where the reader fails."""
     with needing_extra("report", "a report"):
         from pyqa.evaluation.report import Report
-    from pyqa.data.reading import read_dataset
+    from pyqa.datasets.reading import read_dataset
 
     dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
     return Report(_reader(model, device, threshold), dataset)
 
 
 def _reader(model: "Reader | ModelNames", device: str | None, threshold: float | None) -> "Reader":
-    from pyqa.inference.reader import Reader
+    from pyqa.reader.reader import Reader
 
     reader = model if isinstance(model, Reader) else load(model, device=device)
     return reader if threshold is None else Reader(reader.scorer, reader.limits, threshold)

@@ -16,8 +16,8 @@ from pathlib import Path
 from generated import generate
 from written import Row, make_row, read_rows
 
-from pyqa.data.examples import Example
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.examples import Example
+from pyqa.datasets.reading import read_dataset
 from pyqa.training.hold_out import hold_out
 
 GENERATED_TEXTS = {"forms": 700, "tables": 900, "contrasts": 2000}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import torch
 
-from pyqa.models.folder import load_model, save_model
-from pyqa.models.model import Model
+from pyqa.nn.model import Model
+from pyqa.store.folder import load_model, save_model
 
 reader, accurate, out = map(Path, sys.argv[1:])
 old = load_model(reader)

@@ -12,8 +12,8 @@ from hypothesis import settings
 from serving import serving
 
 from pyqa.cli import main
-from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.builtin import SAMPLE_PATH
+from pyqa.datasets.reading import read_dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,13 +4,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.batch import Batcher
-from pyqa.data.corpus import Corpus
-from pyqa.data.examples import Example, Label
-from pyqa.data.lexicon import Lexicon
-from pyqa.data.pieces import PieceFormat, make_pieces
-from pyqa.data.vocabulary import WordVocabulary
-from pyqa.data.windows import Windowing
+from pyqa.datasets.examples import Example, Label
+from pyqa.text.batch import Batcher
+from pyqa.text.corpus import Corpus
+from pyqa.text.lexicon import Lexicon
+from pyqa.text.pieces import PieceFormat, make_pieces
+from pyqa.text.vocabulary import WordVocabulary
+from pyqa.text.windows import Windowing
 from pyqa.training.rows import NO_ANSWER, locate_answers, make_rows, shuffle_into_batches
 
 CPU = torch.device("cpu")

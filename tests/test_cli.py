@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 import pyqa
-from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.builtin import SAMPLE_PATH
+from pyqa.datasets.reading import read_dataset
 
 EXAMPLES = read_dataset(SAMPLE_PATH).examples
 TINY = ["--width", "16", "--epochs", "1", "--device", "cpu"]

@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from pyqa.cli import app
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 from pyqa.training.settings import Settings
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pyqa.data import download
+from pyqa.datasets import builtin as download
 from pyqa.errors import PyqaError
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.models.names import BUNDLED
+from pyqa.store.names import BUNDLED
 from pyqa.training import teacher
 
 QUESTION, CONTEXT = "Who designed it?", "Ada wrote for it. Charles Babbage designed it in 1837."

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.examples import Example
+from pyqa.datasets.examples import Example
 from pyqa.errors import PyqaError
 from pyqa.training.hold_out import hold_out
 

@@ -15,10 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pyqa
-from pyqa.data import files, limits, reading
-from pyqa.data.examples import Label
-from pyqa.data.reading import read_dataset
+from pyqa.datasets import reading
+from pyqa.datasets.examples import Label
+from pyqa.datasets.reading import read_dataset
 from pyqa.errors import PyqaError
+from pyqa.io import files, limits
 
 FACTS = [
     ("a", "Who won?", '  "Zoë" won; Bo,\r\nlost.', "Zoë", 3),

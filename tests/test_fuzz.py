@@ -13,10 +13,10 @@ from test_formats import FORMS
 from test_squad import TEXT
 
 import pyqa
-from pyqa.data.reading import read_dataset
-from pyqa.data.survey import survey
-from pyqa.data.vectors import read_vectors
+from pyqa.datasets.reading import read_dataset
+from pyqa.datasets.survey import survey
 from pyqa.errors import PyqaError
+from pyqa.training.vectors import read_vectors
 
 ROUNDS = int(os.environ.get("PYQA_FUZZ_ROUNDS", "60"))
 SCRAPS = [

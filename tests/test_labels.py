@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.placing import place_label, place_retyped_label
+from pyqa.datasets.placing import place_label, place_retyped_label
 
 
 @pytest.mark.parametrize(

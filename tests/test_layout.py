@@ -6,12 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.corpus import Corpus
-from pyqa.data.layout import GAP_AFTER, LAYOUT_FLAGS, layout_codes
-from pyqa.data.lexicon import Lexicon
-from pyqa.data.pieces import PieceFormat, make_pieces
-from pyqa.data.vocabulary import WordVocabulary
-from pyqa.data.words import Gap
+from pyqa.text.corpus import Corpus
+from pyqa.text.layout import GAP_AFTER, LAYOUT_FLAGS, layout_codes
+from pyqa.text.lexicon import Lexicon
+from pyqa.text.pieces import PieceFormat, make_pieces
+from pyqa.text.vocabulary import WordVocabulary
+from pyqa.text.words import Gap
 
 texts = st.lists(st.text("ab1.,| \t\n\r\u200b") | st.just("word " * 9 + "\nmore"), max_size=4)
 

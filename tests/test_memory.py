@@ -8,7 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from pyqa.data import chunks, reading
+from pyqa.datasets import reading
+from pyqa.text import chunks
 
 
 def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
-from pyqa.data.examples import Dataset, Example, Label
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.examples import Dataset, Example, Label
+from pyqa.datasets.reading import read_dataset
 from pyqa.evaluation.metrics import match_answer, score, score_examples
 from pyqa.evaluation.prediction_files import read_predictions
 

@@ -8,11 +8,11 @@ import torch
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.inference.hardware import choose_hardware
-from pyqa.inference.model_scorer import ModelScorer
-from pyqa.inference.ranking import _wording
-from pyqa.inference.reader import Reader
-from pyqa.models.folder import load_model, save_model
+from pyqa.nn.hardware import choose_hardware
+from pyqa.reader.model_scorer import ModelScorer
+from pyqa.reader.ranking import _wording
+from pyqa.reader.reader import Reader
+from pyqa.store.folder import load_model, save_model
 
 SAVED = Path(__file__).with_name("saved")
 

@@ -4,17 +4,17 @@ import pytest
 import torch
 
 import pyqa
-from pyqa.data.corpus import Corpus, Spans
-from pyqa.data.reading import read_dataset
-from pyqa.data.word_table import table_from_vectors
-from pyqa.models import sampled_gradient
-from pyqa.models.dcn import HighwayMaxout
-from pyqa.models.folder import load_model, save_model
-from pyqa.models.impatient import CARRY_GAIN, JOIN_GAIN
+from pyqa.datasets.reading import read_dataset
+from pyqa.nn.classic import sampled_gradient
+from pyqa.nn.classic.dcn import HighwayMaxout
+from pyqa.nn.classic.impatient import CARRY_GAIN, JOIN_GAIN
+from pyqa.store.folder import load_model, save_model
+from pyqa.text.corpus import Corpus, Spans
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.objective import span_loss
 from pyqa.training.start import new_model
+from pyqa.training.word_table import table_from_vectors
 
 CLASSICS = ["attentive", "impatient", "mix", "coattention", "dcn", "bidaf"]
 DESIGNS = [

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from pyqa.errors import PyqaError
-from pyqa.output_file import check_output, write_output
+from pyqa.io.outputs import check_output, write_output
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import pyqa
 from pyqa import Answer
-from pyqa.data.examples import Example, Label
+from pyqa.datasets.examples import Example, Label
 from pyqa.errors import PyqaError
 from pyqa.evaluation.abstaining import Guess, score_abstaining
 from pyqa.evaluation.calibration import fit_odds

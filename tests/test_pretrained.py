@@ -8,12 +8,12 @@ from statistics import fmean
 import pytest
 
 import pyqa
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 from pyqa.errors import PyqaError
-from pyqa.inference.hardware import choose_hardware
-from pyqa.models.bundle import SHARED_WORDS
-from pyqa.models.folder import load_model
-from pyqa.models.names import BUNDLED, local_folder
+from pyqa.nn.hardware import choose_hardware
+from pyqa.store.bundle import SHARED_WORDS
+from pyqa.store.folder import load_model
+from pyqa.store.names import BUNDLED, local_folder
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.validation import calibrate, validate

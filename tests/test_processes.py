@@ -11,7 +11,7 @@ import pytest
 import safetensors.torch
 from test_resume import command, model_of, wait_for_lines
 
-from pyqa.data.download import SAMPLE_PATH
+from pyqa.datasets.builtin import SAMPLE_PATH
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds a worker through /proc")
 

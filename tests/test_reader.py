@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pyqa
-from pyqa.data import chunks
-from pyqa.data.vocabulary import WordVocabulary
 from pyqa.errors import PyqaError, QuestionError
-from pyqa.inference.hardware import choose_hardware
-from pyqa.inference.model_scorer import ModelScorer
-from pyqa.inference.reader import Reader
-from pyqa.inference.scorer import Limits
-from pyqa.models.config import ModelConfig
-from pyqa.models.layers import Logits
-from pyqa.models.model import Model
+from pyqa.nn.hardware import choose_hardware
+from pyqa.nn.layers import Logits
+from pyqa.nn.model import Model
+from pyqa.reader.model_scorer import ModelScorer
+from pyqa.reader.reader import Reader
+from pyqa.reader.scorer import Limits
+from pyqa.store.config import ModelConfig
+from pyqa.text import chunks
+from pyqa.text.vocabulary import WordVocabulary
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 
 RECIPE = Path(__file__).parents[1] / "recipe"
 

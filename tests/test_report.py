@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pyqa
-from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.examples import Example, Label
+from pyqa.datasets.builtin import SAMPLE_PATH
+from pyqa.datasets.examples import Example, Label
 from pyqa.errors import PyqaError
 from pyqa.evaluation.calibration import calibration_bins, calibration_error
 from pyqa.evaluation.report.excerpt import excerpt
 from pyqa.evaluation.report.outcomes import Outcome, answer_kind, question_word
-from pyqa.inference.inspection import inspect
+from pyqa.reader.inspection import inspect
 
 HOSTILE = "<script>alert(1)</script> $\\frac{$ \x01 北京 🎉 {{ 7 * 7 }} Ada won in 1843."
 

@@ -15,9 +15,9 @@ import pytest
 import torch
 
 import pyqa
-from pyqa import output_file
-from pyqa.data.download import SAMPLE_PATH
+from pyqa.datasets.builtin import SAMPLE_PATH
 from pyqa.errors import PyqaError
+from pyqa.io import outputs as output_file
 from pyqa.training import loop, trainer
 from pyqa.training.objective import span_loss
 from pyqa.training.run_folder import CHECKPOINT, RunFolder

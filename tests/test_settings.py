@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pyqa.data.download import SAMPLE_PATH
+from pyqa.datasets.builtin import SAMPLE_PATH
 from pyqa.errors import PyqaError
 from pyqa.training.settings import Settings
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pyqa
-from pyqa.inference.reader import Reader
-from pyqa.inference.skimming import likeliest
+from pyqa.reader.reader import Reader
+from pyqa.reader.skimming import likeliest
 
 
 @pytest.fixture(scope="module")

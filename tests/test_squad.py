@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.download import SAMPLE_PATH
-from pyqa.data.examples import Example, Label
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.builtin import SAMPLE_PATH
+from pyqa.datasets.examples import Example, Label
+from pyqa.datasets.reading import read_dataset
 from pyqa.errors import PyqaError
 
 CONTEXT = "Hi.\r\nZoë won."

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import pyqa
-from pyqa.data.corpus import Spans
-from pyqa.data.windows import Windowing
-from pyqa.inference.reader import Reader
-from pyqa.inference.scorer import Limits
-from pyqa.models.layers import Logits
+from pyqa.nn.layers import Logits
+from pyqa.reader.reader import Reader
+from pyqa.reader.scorer import Limits
+from pyqa.text.corpus import Spans
+from pyqa.text.windows import Windowing
 from pyqa.training import teacher
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train

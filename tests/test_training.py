@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.models.layers import Logits
+from pyqa.nn.layers import Logits
 from pyqa.training import loop, selection
 from pyqa.training.config import TrainConfig
 from pyqa.training.objective import self_critical_loss, span_f1

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from pyqa.data.download import SAMPLE_PATH
+from pyqa.datasets.builtin import SAMPLE_PATH
 from pyqa.training import tuning
 
 

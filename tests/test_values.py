@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.corpus import Corpus
-from pyqa.data.values import value_offsets
+from pyqa.text.corpus import Corpus
+from pyqa.text.values import value_offsets
 
 WHOLE = [
     *(".5", "–3.5", "-$4.99", "$-3", "US$5", "12%", "€1,200.50", "3,50€", "-3,5%", "21°C", "±0.2"),

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.vectors import LINES_PER_BLOCK, read_vectors
 from pyqa.errors import PyqaError
+from pyqa.training.vectors import LINES_PER_BLOCK, read_vectors
 
 
 @pytest.fixture(scope="module")

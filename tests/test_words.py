@@ -3,10 +3,10 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyqa.data.sentences import sentence_around
-from pyqa.data.windows import Windowing
-from pyqa.data.words import shape_bits, split_words
 from pyqa.errors import PyqaError
+from pyqa.text.sentences import sentence_around
+from pyqa.text.windows import Windowing
+from pyqa.text.words import shape_bits, split_words
 
 tricky = st.text("aZ1.,-' \r\n\u0301\u200d\ufeff🎉北é\ud800")
 

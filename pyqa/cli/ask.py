@@ -9,9 +9,9 @@ from typer import Argument, Option
 import pyqa
 from pyqa.cli import options
 from pyqa.cli.terminal import print_highlighted, print_json, print_message, print_result
-from pyqa.data.files import decode, read_bytes, read_rest
-from pyqa.data.limits import MOST_DOCUMENT_BYTES
 from pyqa.errors import PyqaError, QuestionError
+from pyqa.io.files import decode, read_bytes, read_rest
+from pyqa.io.limits import MOST_DOCUMENT_BYTES
 
 LINE_END, SPACE = re.compile(r"\r\n?|\n"), re.compile(r"\s+")
 
@@ -85,7 +85,7 @@ def ask(
 
 
 def _show(row: dict[str, Any], document: str) -> None:
-    from pyqa.data.sentences import sentence_around
+    from pyqa.text.sentences import sentence_around
 
     start, end = row["start"], row["end"]
     first, last = sentence_around(document, start, end)

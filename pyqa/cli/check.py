@@ -7,7 +7,7 @@ from pyqa.errors import PyqaError
 
 def check(file: options.DataFile) -> None:
     """List every problem in a data file, with its counts and lengths, as JSON."""
-    from pyqa.data.survey import survey
+    from pyqa.datasets.survey import survey
 
     print_json(found := survey(file))
     if 0 < found["unlabelled"] == found["questions"]:

@@ -6,7 +6,7 @@ from typer import Option
 import pyqa
 from pyqa.cli import options
 from pyqa.cli.terminal import print_json
-from pyqa.data.reading import read_dataset
+from pyqa.datasets.reading import read_dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.metrics import score
 from pyqa.evaluation.prediction_files import read_predictions

@@ -9,14 +9,14 @@ from typer import Option
 import pyqa
 from pyqa.cli import options
 from pyqa.cli.terminal import print_message
-from pyqa.data.examples import Example
-from pyqa.data.reading import Reading, read_dataset
+from pyqa.datasets.examples import Example
+from pyqa.datasets.reading import Reading, read_dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.prediction_files import format_predictions
 from pyqa.evaluation.predictions import guesses
-from pyqa.models.names import model_files
-from pyqa.output_file import check_output, writing
+from pyqa.io.outputs import check_output, writing
 from pyqa.processes import joining
+from pyqa.store.names import model_files
 
 _OTHER_FORMATS = ".gz", ".csv", ".tsv", ".parquet", ".xlsx"
 

@@ -6,8 +6,8 @@ from typer import Option
 import pyqa
 from pyqa.cli import options
 from pyqa.cli.terminal import print_message
-from pyqa.models.names import model_files
-from pyqa.output_file import check_output
+from pyqa.io.outputs import check_output
+from pyqa.store.names import model_files
 
 
 def report(

@@ -6,9 +6,9 @@ from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
 
-from pyqa.data.examples import Example
+from pyqa.datasets.examples import Example
 from pyqa.evaluation.metrics import match_answer
-from pyqa.inference.answer import Answer
+from pyqa.reader.answer import Answer
 
 
 class Guess(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyqa.data.examples import Example
+from pyqa.datasets.examples import Example
 from pyqa.evaluation.metrics import match_answer
 
 _BINS = 10

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from pyqa.data.examples import Dataset, Example
+from pyqa.datasets.examples import Dataset, Example
 from pyqa.errors import PyqaError
 
 log = logging.getLogger("pyqa")

@@ -7,10 +7,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.files import filled_lines, read_bytes
-from pyqa.data.json_values import JSON_KINDS, field, load_json, parse_json
 from pyqa.errors import PyqaError
-from pyqa.inference.answer import Answer
+from pyqa.io.files import filled_lines, read_bytes
+from pyqa.io.json_values import JSON_KINDS, field, load_json, parse_json
+from pyqa.reader.answer import Answer
 
 
 def format_predictions(

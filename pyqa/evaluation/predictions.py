@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from pyqa.data.chunks import chunked
-from pyqa.data.examples import Dataset, Example, fingerprint, naming_questions
+from pyqa.datasets.examples import Dataset, Example, fingerprint, naming_questions
 from pyqa.errors import PyqaError
 from pyqa.evaluation.abstaining import Guess, score_abstaining
 from pyqa.evaluation.metrics import score
 from pyqa.processes import ALONE, World
+from pyqa.text.chunks import chunked
 
 if TYPE_CHECKING:  # Scoring a file of predictions must not wait for torch.
-    from pyqa.inference.reader import Reader
+    from pyqa.reader.reader import Reader
 
 _SECONDS_PER_LINE = 5
 

@@ -6,8 +6,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from pyqa.data.surrogates import encodable
 from pyqa.errors import PyqaError, cause_of
+from pyqa.io.surrogates import encodable
 from pyqa.server.failures import Failure, OverloadError
 
 log = logging.getLogger("pyqa")

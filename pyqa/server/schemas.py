@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from pyqa.data.surrogates import whole_characters
-from pyqa.inference.answer import Answer
+from pyqa.io.surrogates import whole_characters
+from pyqa.reader.answer import Answer
 
 Text = Annotated[str, AfterValidator(whole_characters)]
 Ignored = Annotated[Any, AfterValidator(lambda _: None)]  # It may be too deep to send on.

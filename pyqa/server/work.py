@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from pyqa.errors import PyqaError, QuestionError
-from pyqa.inference.inspection import inspect
-from pyqa.inference.pipeline import limits_from, result_of
-from pyqa.inference.ranking import Ranking
-from pyqa.inference.reader import Reader
+from pyqa.reader.inspection import inspect
+from pyqa.reader.pipeline import limits_from, result_of
+from pyqa.reader.ranking import Ranking
+from pyqa.reader.reader import Reader
 from pyqa.server import schemas
 from pyqa.server.failures import Failure, Outcome
 

@@ -15,7 +15,7 @@ from pyqa.errors import PyqaError
 from pyqa.server.channel import CLOSED, Channel
 
 if TYPE_CHECKING:  # The server's own process imports this module, and never loads torch.
-    from pyqa.inference.reader import Reader
+    from pyqa.reader.reader import Reader
 
 _LONG_WORK_NICENESS = 5
 

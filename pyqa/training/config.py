@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from pyqa.models.config import Architecture, Design, Dropout, Width
+from pyqa.store.config import Architecture, Design, Dropout, Width
 
 Schedule = Literal["linear", "cosine", "exponential", "constant"]
 

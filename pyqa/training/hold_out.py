@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
-from pyqa.data.examples import Example
+from pyqa.datasets.examples import Example
 from pyqa.errors import PyqaError
 
 HELD_OUT_SHARE = 0.05

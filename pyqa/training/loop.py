@@ -9,11 +9,11 @@ from typing import Any
 
 from torch import Tensor
 
-from pyqa.data.examples import Example, fingerprint
+from pyqa.datasets.examples import Example, fingerprint
 from pyqa.errors import PyqaError
-from pyqa.models.folder import METRICS, save_model
-from pyqa.output_file import holding
+from pyqa.io.outputs import holding
 from pyqa.processes import ALONE, World
+from pyqa.store.folder import METRICS, save_model
 from pyqa.training.config import TrainConfig
 from pyqa.training.progress import STEPS_PER_UPDATE, Monitor, monitoring
 from pyqa.training.run_folder import Checkpoint, RunFolder

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pyqa.data.batch import Batch
-from pyqa.data.lexicon import DistinctWords
-from pyqa.data.words import PUNCTUATION_FLAG
-from pyqa.models.layers import Logits
+from pyqa.nn.layers import Logits
+from pyqa.text.batch import Batch
+from pyqa.text.lexicon import DistinctWords
+from pyqa.text.words import PUNCTUATION_FLAG
 from pyqa.training.rows import NO_ANSWER
 from pyqa_kernels import best_spans
 

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch import Tensor
 
 from pyqa.errors import PyqaError
-from pyqa.output_file import write_output
+from pyqa.io.outputs import write_output
 
 log = logging.getLogger("pyqa")
 

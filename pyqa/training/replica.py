@@ -5,11 +5,11 @@ import warnings
 import torch
 from torch import Tensor, distributed, nn
 
-from pyqa.data.batch import Batch
-from pyqa.data.lexicon import DistinctWords
-from pyqa.models.layers import Logits
-from pyqa.models.model import Model
+from pyqa.nn.layers import Logits
+from pyqa.nn.model import Model
 from pyqa.processes import World
+from pyqa.text.batch import Batch
+from pyqa.text.lexicon import DistinctWords
 
 
 class Replica:

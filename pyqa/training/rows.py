@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyqa.data.corpus import Corpus, Spans
-from pyqa.data.examples import Example, naming_questions
-from pyqa.data.windows import Windowing
-from pyqa.data.words import Integers
+from pyqa.datasets.examples import Example, naming_questions
 from pyqa.errors import PyqaError
+from pyqa.text.corpus import Corpus, Spans
+from pyqa.text.windows import Windowing
+from pyqa.text.words import Integers
 
 NO_ANSWER = -1
 # A long document has far more windows without the answer than with it.

@@ -5,11 +5,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pyqa.data.examples import fingerprint
+from pyqa.datasets.examples import fingerprint
 from pyqa.errors import PyqaError
-from pyqa.models.folder import SETTINGS
-from pyqa.models.names import QUICK_MODEL
 from pyqa.processes import World
+from pyqa.store.folder import SETTINGS
+from pyqa.store.names import QUICK_MODEL
 from pyqa.training import loop
 from pyqa.training.config import SET_BY_INIT
 from pyqa.training.run_folder import RunFolder

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from pyqa.data.json_values import read_json
 from pyqa.errors import PyqaError
-from pyqa.models.folder import CONFIG, SETTINGS
-from pyqa.output_file import DRAFT_PREFIX, check_empty_folder, write_output
-from pyqa.tensor_file import read_tensors, write_tensors
+from pyqa.io.json_values import read_json
+from pyqa.io.outputs import DRAFT_PREFIX, check_empty_folder, write_output
+from pyqa.store.folder import CONFIG, SETTINGS
+from pyqa.store.tensor_file import read_tensors, write_tensors
 
 CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.safetensors", 2
 _ALWAYS_SAVED = {"epochs", "batch_size", "negatives", "keep_last", "seed"}

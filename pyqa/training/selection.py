@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pyqa.data.examples import Example
+from pyqa.datasets.examples import Example
 from pyqa.processes import ALONE
 from pyqa.training.trainer import Trainer
 from pyqa.training.validation import calibrate, snapshot, validate

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import ValidationError
 
-from pyqa.data.files import decode, read_bytes
 from pyqa.errors import PyqaError, cause_of
+from pyqa.io.files import decode, read_bytes
 from pyqa.training.config import TrainConfig
 
 _OF_THE_MACHINE = {"device", "precision"}

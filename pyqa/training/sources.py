@@ -9,9 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from pyqa.data.download import SAMPLE_PATH, fetch
-from pyqa.data.examples import Example
-from pyqa.data.reading import Source, read_dataset
+from pyqa.datasets.builtin import SAMPLE_PATH, fetch
+from pyqa.datasets.examples import Example
+from pyqa.datasets.reading import Source, read_dataset
 from pyqa.errors import PyqaError
 from pyqa.training.hold_out import hold_out
 

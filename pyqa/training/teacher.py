@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pyqa.data.cache import cache_folder
-from pyqa.data.corpus import Spans
-from pyqa.data.examples import Example
-from pyqa.data.words import Integers
+from pyqa.datasets.examples import Example
 from pyqa.errors import PyqaError
-from pyqa.inference.ensemble import Ensemble, members_of
-from pyqa.inference.reader import Reader
+from pyqa.io.downloads import cache_folder
+from pyqa.reader.ensemble import Ensemble, members_of
+from pyqa.reader.reader import Reader
+from pyqa.text.corpus import Spans
+from pyqa.text.words import Integers
 from pyqa.training.rows import NO_ANSWER, Labelled, Rows
 
 log = logging.getLogger("pyqa")

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pyqa.data.examples import Example
-from pyqa.data.tensors import on
-from pyqa.data.word_table import WordTable
-from pyqa.data.words import Integers
+from pyqa.datasets.examples import Example
 from pyqa.errors import PyqaError
-from pyqa.inference.hardware import choose_hardware
-from pyqa.inference.loading import load_reader
-from pyqa.models.accurate import Accurate
-from pyqa.models.model import Model
+from pyqa.loading import load_reader
+from pyqa.nn.accurate import Accurate
+from pyqa.nn.hardware import choose_hardware
+from pyqa.nn.model import Model
+from pyqa.nn.tensors import on
 from pyqa.processes import ALONE, World
-from pyqa.tensor_file import checksum
+from pyqa.store.tensor_file import checksum
+from pyqa.text.words import Integers
+from pyqa.training.augmentation import Epoch, Variation, typed_carelessly, wrapped
 from pyqa.training.config import TrainConfig
 from pyqa.training.objective import self_critical_loss, span_loss
 from pyqa.training.optimiser import Optimiser
@@ -27,7 +27,7 @@ from pyqa.training.rows import locate_answers, make_rows, shuffle_into_batches
 from pyqa.training.start import fit_to_data, new_model, trained_model, word_table
 from pyqa.training.teacher import consult
 from pyqa.training.validation import snapshot
-from pyqa.training.variation import Epoch, Variation, typed_carelessly, wrapped
+from pyqa.training.word_table import WordTable
 from pyqa_kernels import use_int8
 
 

@@ -14,9 +14,9 @@ from optuna.distributions import CategoricalDistribution as Choices
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from pyqa.data.examples import Example, fingerprint
+from pyqa.datasets.examples import Example, fingerprint
 from pyqa.errors import PyqaError
-from pyqa.output_file import check_empty_folder, holding, write_output
+from pyqa.io.outputs import check_empty_folder, holding, write_output
 from pyqa.training.config import TrainConfig
 from pyqa.training.settings import Settings
 from pyqa.training.start import word_table

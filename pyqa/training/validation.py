@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from itertools import repeat
 from statistics import fmean
 
-from pyqa.data.examples import Example
+from pyqa.datasets.examples import Example
 from pyqa.evaluation.abstaining import score_abstaining
 from pyqa.evaluation.calibration import fit_odds, is_right
 from pyqa.evaluation.metrics import score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
-from pyqa.inference.hardware import Hardware
-from pyqa.inference.model_scorer import ModelScorer
-from pyqa.inference.ranking import Ranking
-from pyqa.inference.reader import Reader
-from pyqa.models.model import Model
+from pyqa.nn.hardware import Hardware
+from pyqa.nn.model import Model
 from pyqa.processes import ALONE, World
+from pyqa.reader.model_scorer import ModelScorer
+from pyqa.reader.ranking import Ranking
+from pyqa.reader.reader import Reader
 
 _FEWEST_TO_CALIBRATE, _MOST_TO_CALIBRATE = 200, 3000
 _FEWEST_UNANSWERABLE = 100

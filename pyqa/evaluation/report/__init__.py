@@ -11,8 +11,7 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from pyqa.data.examples import Dataset
-from pyqa.data.surrogates import encodable
+from pyqa.datasets.examples import Dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.abstaining import score_abstaining
 from pyqa.evaluation.predictions import predict_examples
@@ -20,10 +19,11 @@ from pyqa.evaluation.report import charts, heat_maps
 from pyqa.evaluation.report.excerpt import excerpt
 from pyqa.evaluation.report.history import read_history
 from pyqa.evaluation.report.outcomes import Outcome, by_group, outcomes_of, worst
-from pyqa.inference.ensemble import members_of
-from pyqa.inference.inspection import Inspection, inspect
-from pyqa.inference.reader import Reader
-from pyqa.output_file import check_output, write_output
+from pyqa.io.outputs import check_output, write_output
+from pyqa.io.surrogates import encodable
+from pyqa.reader.ensemble import members_of
+from pyqa.reader.inspection import Inspection, inspect
+from pyqa.reader.reader import Reader
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "."), autoescape=True, undefined=jinja2.StrictUndefined

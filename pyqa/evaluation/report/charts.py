@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from pyqa.data.words import count_words
 from pyqa.evaluation.calibration import calibration_bins, calibration_error, is_right
 from pyqa.evaluation.report.history import History
 from pyqa.evaluation.report.outcomes import Group, Outcome
+from pyqa.text.words import count_words
 
 DARK, LIGHT = "#1f5fa8", "#9cc3e6"
 _WIDTH, _MOST_BARS = 11, 40

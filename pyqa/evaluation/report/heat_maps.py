@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 
 from pyqa.evaluation.report.charts import label
 from pyqa.evaluation.report.outcomes import Outcome
-from pyqa.inference.inspection import Inspection
+from pyqa.reader.inspection import Inspection
 
 GOLD, PREDICTED = "#1a7f37", "#c2410c"
 _ATTENTION_WORDS, _SPAN_WORDS, _QUESTION_WORDS = 80, 50, 40  # the most whose labels can be read

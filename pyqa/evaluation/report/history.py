@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from pyqa.data.files import read_bytes
-from pyqa.data.json_values import field, parse_json
 from pyqa.errors import PyqaError
-from pyqa.models.folder import METRICS
+from pyqa.io.files import read_bytes
+from pyqa.io.json_values import field, parse_json
+from pyqa.store.folder import METRICS
 
 # For "loss", "exact_match" and "f1": pairs of a step and the value there.
 History = dict[str, list[tuple[int, float]]]

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from pyqa.data.examples import Dataset, Example, Label
-from pyqa.data.words import count_words
+from pyqa.datasets.examples import Dataset, Example, Label
 from pyqa.evaluation.abstaining import Guess
 from pyqa.evaluation.metrics import Match, match_answer
-from pyqa.inference.answer import Answer
+from pyqa.reader.answer import Answer
+from pyqa.text.words import count_words
 
 _QUESTION_WORDS = ("what", "which", "who", "when", "where", "why", "how many", "how", "other")
 _QUESTION_WORD = re.compile(

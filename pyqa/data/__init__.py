@@ -1,1 +1,0 @@
-"""From files to examples, tokens, windows and batches."""

@@ -1,0 +1,1 @@
+"""Labelled questions: file formats, label repair and checks."""

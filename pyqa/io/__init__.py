@@ -1,0 +1,1 @@
+"""Reading and writing files: bytes to text, JSON, atomic outputs and downloads."""

@@ -1,1 +1,0 @@
-"""The networks. Each turns a `Batch` into `Logits`."""

@@ -1,0 +1,1 @@
+"""The networks in PyTorch, and the ways to record or run them."""

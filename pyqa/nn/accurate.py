@@ -1,0 +1,26 @@
+"""The fast reader, with a pretrained transformer's view of each word in its own text."""
+
+from torch import Tensor
+
+from pyqa.nn.bert import Bert
+from pyqa.nn.fast import Fast
+from pyqa.store.config import ModelConfig
+from pyqa.text.batch import Batch
+from pyqa_kernels import Linear, add_norm
+
+
+class Accurate(Fast):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        assert config.encoder
+        self.bert = Bert(config.encoder, config.word_width)
+        self.project_bert = Linear(config.word_width, config.width)
+
+    def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
+        """The transformer reads passages and questions apart, so it reads each passage once."""
+        lengths = batch.passage_lengths, batch.question_lengths
+        results = []
+        for x, pieces, n in zip(super().texts(batch, words), batch.pieces, lengths, strict=True):
+            in_context = self.dropout(add_norm([self.bert(pieces, len(x))], n))
+            results.append(add_norm([x, self.project_bert(in_context, n)], n, scales=(1, 2)))
+        return results

@@ -1,0 +1,108 @@
+"""The quickest reader, built for F1 per unit of compute."""
+
+import torch
+from torch import Tensor, nn
+
+from pyqa.nn.layers import Logits, Network, logits_from, take_rows
+from pyqa.store.config import ModelConfig
+from pyqa.text.batch import MATCH_COUNT, Batch
+from pyqa.text.layout import LAYOUT_COUNT
+from pyqa.text.words import SHAPE_COUNT
+from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, coattention_softmax, point
+
+SELF_ATTENTION_WIDTH = 64
+RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
+
+
+class Fast(Network):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        d = config.width
+        self.project = Linear(config.input_width + SHAPE_COUNT, d)
+        self.add_encoder(config, lambda: LSTM(d, d // 2, bidirectional=True))
+
+        self.align_keys = Linear(d, d, activation="relu")
+        self.align_values = Linear(d, d, bias=False)
+        self.context_matches = Linear(MATCH_COUNT, d)
+        self.question_matches = Linear(1, d)
+        self.question_lstm = LSTM(d, d // 2, bidirectional=True)
+
+        self.coattention_keys = Linear(d, d, activation="relu")
+        self.coattention_mix = Linear(4 * d, d, activation="gelu")
+        self.coattention_lstm = LSTM(d, d // 2, bidirectional=True)
+
+        self.self_queries = Linear(d, SELF_ATTENTION_WIDTH)
+        self.self_keys = Linear(d, SELF_ATTENTION_WIDTH, bias=False)
+        self.self_mix = Linear(2 * d, d)
+        self.self_lstm = LSTM(d, d // 2, bidirectional=True)
+
+        self.pool_query = nn.Parameter(torch.zeros(d))
+        self.pointers = Linear(d, 3 * d)
+
+        # With keys that keep angles, attention finds similar words from the first step.
+        for keys in (self.align_keys, self.coattention_keys):
+            nn.init.orthogonal_(keys.weight, gain=1.5)
+
+        self.layout = Linear(LAYOUT_COUNT, d, bias=False) if config.layout else None
+        self.rereading = Rereading(d) if config.rereading else None
+
+    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
+        count = torch.full((1,), len(vectors), device=vectors.device)
+        return add_norm([self.project([vectors[None], 3 * shapes[None]], count)], count)[0]
+
+    def forward(self, batch: Batch, words: Tensor) -> Logits:
+        n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
+        d = len(self.pool_query)
+        told, asked = self.texts(batch, words)
+
+        lengths = batch.passage_lengths
+        if self.layout:
+            told = add_norm([told, self.layout(batch.layout, lengths)], lengths, scales=(1, 2))
+        p, q = self.encode(batch, told, asked)
+        p = add_norm([told, p], lengths, scales=RESIDUAL)
+        matches = self.question_matches(batch.question_matches, m)
+        q = add_norm([asked, q, matches], m, scales=(*RESIDUAL, 2))
+        q = add_norm([q, self.question_lstm(drop(q), m)], m, scales=RESIDUAL)  # [B, m, d]
+
+        # Exact and soft matches between the words of the two texts.
+        context_keys = take_rows(self.align_keys(told, lengths), batch.passage_of)
+        question_keys = self.align_keys(asked, m)
+        aligned = attention(context_keys, question_keys, self.align_values(asked, m), n, m)
+        matches = self.context_matches(batch.context_matches, n)
+        x = add_norm([take_rows(p, batch.passage_of), aligned, matches], n, scales=(1, 1, 2))
+
+        # From here on, x is [B, n, d].
+        context_keys = self.coattention_keys(x, n)
+        question_keys = self.coattention_keys(q, m) * d**-0.5
+        u, v = coattention(x, q, n, m, context_keys=context_keys, question_keys=question_keys)
+        x = add_norm([x, self.coattention_mix([x, u, (x, u), v], n)], n)
+        x = add_norm([x, self.coattention_lstm(drop(x), n)], n, scales=RESIDUAL)
+
+        s = attention(self.self_queries(x, n), self.self_keys(x, n), x, n, n)
+        x = add_norm([x, self.self_mix([s, (x, s)], n)], n)
+        x = add_norm([x, self.self_lstm(drop(x), n)], n, scales=RESIDUAL)
+
+        if self.rereading:
+            q = self.rereading(q, m, x, n)
+        one = torch.ones_like(m)
+        pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
+        pointers = self.pointers(pooled, one).view(-1, 3, d)
+        scores = point(pointers, drop(x), n) * d**-0.5
+        return logits_from(
+            scores, n, lambda: coattention_softmax(context_keys @ question_keys.mT, n, m)[1]
+        )
+
+
+class Rereading(nn.Module):
+    """Compares each question word with its place in the passage, to notice one that has none."""
+
+    def __init__(self, d: int) -> None:
+        super().__init__()
+        self.queries = Linear(d, d)
+        self.mix = Linear(3 * d, d, activation="gelu")
+        self.lstm = LSTM(d, d // 2, bidirectional=True)
+
+    def forward(self, q: Tensor, m: Tensor, x: Tensor, n: Tensor) -> Tensor:
+        found = attention(self.queries(q, m), x, x, m, n)
+        compared = self.lstm(self.mix([q, found, (q, found)], m), m)
+        return add_norm([q, compared], m, scales=RESIDUAL)

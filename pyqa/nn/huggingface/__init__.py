@@ -1,0 +1,1 @@
+"""Hugging Face checkpoints as pyqa's readers."""

@@ -1,0 +1,111 @@
+"""The parts that every network has: word vectors going in, and logits coming out."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pyqa.store.config import ModelConfig
+from pyqa.text.batch import Batch
+from pyqa_kernels import Linear, point
+from pyqa_kernels.masking import length_mask
+
+# Works out a network's attention weights [B, n, m] when a picture needs them. One that attends
+# with the whole question at once has m = 1.
+Attention = Callable[[], Tensor]
+
+
+class Logits(NamedTuple):
+    """Float32, and -inf at padding. `no_answer` takes part in the softmax over starts."""
+
+    start: Tensor  # [B, n]
+    end: Tensor  # [B, n]
+    no_answer: Tensor  # [B]
+    attention: Attention | None = None
+    earlier: tuple[Tensor, ...] = ()  # a decoder's starts and ends [B, 2, n] before its last
+
+    def log_odds(self) -> Tensor:
+        """[B]: of there being an answer."""
+        return self.start.logsumexp(1) - self.no_answer
+
+
+class Network(nn.Module):
+    """`network(batch, network.embed(vectors, shapes))` gives `Logits`."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.dropout = SequenceDropout(config.dropout)
+
+    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
+        """Whatever depends on a word alone, so that it is computed once per distinct word."""
+        return vectors
+
+    def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
+        return [take_rows(words, batch.passages), take_rows(words, batch.questions)]
+
+    def add_encoder(self, config: ModelConfig, make: Callable[[], nn.Module]) -> None:
+        self.encoder = make()
+        self.question_encoder = make() if config.encoders == "separate" else None
+
+    def encode(self, batch: Batch, passages: Tensor, questions: Tensor) -> tuple[Tensor, Tensor]:
+        """[P, n, .] and [B, m, .]. It does not see the question, so it reads each passage once."""
+        of_questions = self.question_encoder or self.encoder
+        return (
+            self.encoder(self.dropout(passages), batch.passage_lengths),
+            of_questions(self.dropout(questions), batch.question_lengths),
+        )
+
+
+def pointers(count: int, width: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(count, width)))
+
+
+def point_at(vectors: Tensor, x: Tensor, lengths: Tensor) -> Tensor:
+    """[B, k, n]: each word's dot product with k vectors that every row shares."""
+    return point(vectors.expand(len(x), -1, -1), x, lengths)
+
+
+def near_identity(width: int) -> Linear:
+    """tanh(W x + b). From this start, a word already attends to its own kind in the other text."""
+    layer = Linear(width, width, activation="tanh")
+    nn.init.eye_(layer.weight)
+    return layer
+
+
+def logits_from(scores: Tensor, lengths: Tensor, attention: Attention | None = None) -> Logits:
+    """From three scores per word [B, 3, n]: as a start, as an end, and doubt in that start."""
+    is_real = length_mask(lengths, scores.shape[2])
+    start, end, doubt = scores.unbind(1)
+    start, end = torch.where(is_real, start, -torch.inf), torch.where(is_real, end, -torch.inf)
+    return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1), attention)
+
+
+def take_rows(table: Tensor, numbers: Tensor) -> Tensor:
+    """`table[numbers]`, by the route whose gradient is fast and repeatable on this device."""
+    rows = table.flatten(1)
+    taken = (
+        rows.index_select(0, numbers.flatten())
+        if table.is_cpu
+        else functional.embedding(numbers, rows)
+    )
+    return taken.view(*numbers.shape, *table.shape[1:])
+
+
+def take_words(x: Tensor, positions: Tensor) -> Tensor:
+    """[B, d]: one word of each row."""
+    return x[torch.arange(len(x), device=x.device), positions]
+
+
+class SequenceDropout(nn.Module):
+    """Drops the same features at every step of a sequence."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.keep = 1 - rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.keep == 1:
+            return x
+        return x * x.new_empty(len(x), 1, x.shape[2]).bernoulli_(self.keep).div_(self.keep)

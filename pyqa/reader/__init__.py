@@ -1,0 +1,1 @@
+"""From a model's logits to ranked answers, without PyTorch."""

@@ -1,0 +1,164 @@
+"""Turning the spans of a question's windows into its answers."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from pyqa.reader.answer import Answer
+from pyqa.reader.search import SPANS_PER_WINDOW, Search
+from pyqa.text.words import Integers
+
+# Batches round scores differently, and that must not choose between equally good places.
+_CLEARLY_BETTER = 1.0001
+# In a row of dots, every span has one wording. A usual window has fewer spans than this.
+_MOST_TO_TRY = 10_000
+_ARTICLES = {"a", "an", "the", "A", "An", "The"}
+_SAYS_SOMETHING = regex.compile(r"[\w\p{S}]")  # Bare punctuation is no second answer.
+
+# By wording: [pooled score, best score, start, end, document]. Lists are quick.
+_Texts = dict[str, list]
+
+
+class _Reading(NamedTuple):
+    document: int
+    total_log_odds: float
+    found: int  # how many of the spans exist
+    starts: list[int]
+    ends: list[int]
+    scores: list[float]
+
+
+class Ranking(NamedTuple):
+    """One question's spans. An answer is taken to lie in at most one window, so the spans of all
+    its windows and documents share one normaliser with "no answer", whose odds are 1."""
+
+    documents: Sequence[str]
+    search: Search
+    numbers: range  # of its readings in the search
+    readings: list[_Reading]
+    log_normaliser: float
+    threshold: float  # the reader's
+
+    def log_odds(self) -> float:
+        """Of the likeliest window holding an answer. Many windows' small doubts are not evidence,
+        so they do not add up."""
+        return max((reading.total_log_odds for reading in self.readings), default=-math.inf)
+
+    def confidence(self) -> float:
+        """Those odds as a probability, which is never quite 0."""
+        return 1 / (1 + math.exp(min(-self.log_odds(), 700)))
+
+    def has_answer(self, threshold: float | None = None) -> bool:
+        threshold = self.threshold if threshold is None else threshold
+        return bool(self.readings) and self.confidence() > threshold
+
+    def no_answer_score(self) -> float:
+        return math.exp(-self.log_normaliser)
+
+    def word_logits(self) -> NDArray[np.float32]:
+        return self.search.word_logits(self.numbers)
+
+    def verdict(self, top_k: int, threshold: float | None, min_score: float) -> list[Answer]:
+        return self.answers(top_k, min_score) if self.has_answer(threshold) else []
+
+    def answers(self, top_k: int, min_score: float = 0.0) -> list[Answer]:
+        """The best texts, which differ in wording and do not overlap. Only each window's first
+        spans pool their probability, so that no score depends on `top_k`."""
+        texts: _Texts = {}
+        for reading in self.readings:
+            self._pool(texts, reading)
+        if top_k == 1:
+            best = heapq.nlargest(1, texts.values(), itemgetter(0))
+        else:
+            best = list(islice(self._distinct(texts, min_score), top_k))
+        return [
+            Answer(self.documents[number][start:end], start, end, min(score, 1.0), number)
+            for score, _, start, end, number in best
+            if score >= min_score
+        ]
+
+    def _pool(self, texts: _Texts, reading: _Reading) -> None:
+        number, _, found, starts, ends, scores = reading
+        document = self.documents[number]
+        for start, end, score in zip(starts[:found], ends, scores, strict=False):
+            text = _wording(document[start:end])
+            if (entry := texts.get(text)) is None:
+                texts[text] = [score, score, start, end, number]
+                continue
+            entry[0] += score
+            if score > entry[1] * _CLEARLY_BETTER:
+                entry[1:] = score, start, end, number
+
+    def _distinct(self, pooled: _Texts, min_score: float) -> Iterator[list]:
+        """Yields texts, best first, that overlap no better one. A window is searched again when
+        the spans found in it so far have run out."""
+        order = count()
+        queue: list[tuple[float, int, str | None, list]] = [
+            (-entry[0], next(order), text, entry) for text, entry in pooled.items()
+        ]
+        # An entry with no text stands for a window's unseen spans, and scores as the best may.
+        for number, reading in zip(self.numbers, self.readings, strict=True):
+            if reading.found == SPANS_PER_WINDOW:
+                window = [number, reading.document, SPANS_PER_WINDOW]
+                queue.append((-reading.scores[-1], next(order), None, window))
+        heapq.heapify(queue)
+        seen, taken = set(pooled), defaultdict[int, list[tuple[int, int]]](list)
+        while queue and -queue[0][0] >= min_score:
+            _, _, text, entry = heapq.heappop(queue)
+            if text is None:
+                number, document, wanted = entry
+                found = self.search.more(number, wanted, taken[document])
+                scores = np.exp(found.log_odds.astype(float) - self.log_normaliser).tolist()
+                is_fruitful = False
+                for score, start, end in zip(scores, *(x.tolist() for x in found[:2]), strict=True):
+                    if (text := _wording(self.documents[document][start:end])) not in seen:
+                        new, is_fruitful = [score, score, start, end, document], True
+                        heapq.heappush(queue, (-score, next(order), text, new))
+                if len(scores) == wanted < _MOST_TO_TRY:
+                    window = [number, document, wanted * (1 if is_fruitful else 4)]
+                    heapq.heappush(queue, (-scores[-1], next(order), None, window))
+                continue
+            _, _, start, end, document = entry
+            is_new = text not in seen or entry is pooled.get(text)
+            if any(taken.values()) and not _SAYS_SOMETHING.search(text):
+                continue
+            if is_new and all(end <= first or last <= start for first, last in taken[document]):
+                seen.add(text)
+                taken[document].append((start, end))
+                yield entry
+
+
+def _wording(text: str) -> str:
+    """Texts are one answer if they differ only in white space, a leading article, or the quotes
+    and stops around them."""
+    words = text.lstrip('"“').rstrip('"”.,;:').split()
+    return " ".join(words[1:] if len(words) > 1 and words[0] in _ARTICLES else words)
+
+
+def rankings(
+    search: Search,
+    question_of: Integers,
+    document_of: Integers,
+    documents: list[Sequence[str]],
+    threshold: float,
+) -> Iterator[Ranking]:
+    """One for each question's documents. `question_of` each reading must be in order."""
+    normalisers = np.zeros(len(documents))
+    np.logaddexp.at(normalisers, question_of, search.total_log_odds)
+    starts, ends, log_odds = search.best
+    scores = np.exp(log_odds - normalisers[question_of, None])
+    columns = document_of, search.total_log_odds, np.isfinite(log_odds).sum(1), starts, ends, scores
+    bounds = question_of.searchsorted(np.arange(len(documents) + 1)).tolist()
+    for question, normaliser in enumerate(normalisers.tolist()):
+        first, last = bounds[question : question + 2]
+        readings = list(map(_Reading, *[column[first:last].tolist() for column in columns]))
+        numbers = range(first, last)
+        yield Ranking(documents[question], search, numbers, readings, normaliser, threshold)

@@ -1,0 +1,1 @@
+"""The model folder: its configuration, weights, vocabulary and plan."""

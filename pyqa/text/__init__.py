@@ -1,0 +1,1 @@
+"""From text to words, windows and batches, in NumPy."""

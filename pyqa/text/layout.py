@@ -1,0 +1,49 @@
+"""Where each word stands in its text: at the end of a line, say, or in a table's third column."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyqa.text.corpus import Corpus
+from pyqa.text.words import Gap
+
+_COLUMNS = 7  # Later ones count as the last.
+# A line this long, and this close to its paragraph's longest, may have been wrapped.
+_SHORTEST_FULL_LINE, _RAGGED_EDGE = 35, 15
+_BAR, _COMMA, _STOP = 1, 2, 3
+_MARKS = {"|": _BAR, ",": _COMMA, ";": _COMMA, ".": _STOP, "?": _STOP, "!": _STOP}
+
+# A word's layout is one code for the gap before it, the gap after it, and its column.
+_SIZES = len(Gap), len(Gap), _COLUMNS
+_PARTS = np.indices(_SIZES).reshape(3, -1)
+GAP_AFTER = _PARTS[1]
+# By code: each part in one-hot form, without its usual value of 0.
+LAYOUT_FLAGS = np.hstack(
+    [np.eye(size, dtype=np.float32)[part, 1:] for size, part in zip(_SIZES, _PARTS, strict=True)]
+)
+LAYOUT_COUNT = LAYOUT_FLAGS.shape[1]
+
+
+def layout_codes(corpus: Corpus) -> NDArray[np.uint8]:
+    """One for each word of the corpus's passages."""
+    gaps = np.append(corpus.gaps, np.uint8(Gap.PARAGRAPH))
+    gaps[corpus.passages.first] = Gap.PARAGRAPH
+    before, after = gaps[:-1], gaps[1:]
+    marks = np.array([_MARKS.get(spelling, 0) for spelling in corpus.spellings], np.uint8)
+    own = marks[corpus.words[: len(before)]]
+    previous = np.append(np.uint8(0), own)[:-1]
+    before[(before == Gap.WIDE) & (previous == _STOP)] = Gap.SPACE
+
+    starts_line = before >= Gap.LINE
+    starts_cell = (
+        (before == Gap.WIDE) | (previous == _BAR) | ((previous == _COMMA) & (before == Gap.NONE))
+    )
+    cells = (starts_cell & (own != _BAR)).cumsum(dtype=np.int32)
+    columns = cells - np.maximum.accumulate(cells * starts_line)
+
+    if (before == Gap.LINE).any():
+        firsts, lasts = np.flatnonzero(starts_line), np.flatnonzero(after >= Gap.LINE)
+        widths, is_first = corpus.ends[lasts] - corpus.starts[firsts], before[firsts] > Gap.LINE
+        longest = np.maximum.reduceat(widths, np.flatnonzero(is_first))[is_first.cumsum() - 1]
+        is_full = widths >= np.maximum(_SHORTEST_FULL_LINE, longest - _RAGGED_EDGE)
+        after[lasts[is_full & (columns[lasts] == 0) & (after[lasts] == Gap.LINE)]] = Gap.WRAP
+    return (before * len(Gap) + after) * _COLUMNS + columns.clip(max=_COLUMNS - 1).astype(np.uint8)

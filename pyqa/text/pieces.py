@@ -1,0 +1,67 @@
+"""Rows of words as the sequences of word pieces that a transformer reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pyqa.nn.tensors import on
+from pyqa.text.corpus import Spans
+from pyqa.text.lexicon import Lexicon
+from pyqa.text.words import SENTENCE_END_FLAG, Gap, Integers
+
+_MOST_PIECES_PER_WORD = 8
+
+
+class PieceFormat(NamedTuple):
+    opening: int  # the pieces that begin and end each sequence
+    closing: int
+    longest: int  # sequence, counting those two
+    cell_end: int  # the pieces that stand for a wide gap and for a line break
+    line_end: int
+
+
+class Pieces(NamedTuple):
+    """S sequences that hold R rows of T words. A row too long for one sequence takes several."""
+
+    numbers: Tensor  # [S, L]
+    lengths: Tensor  # [S]
+    places: Tensor  # each word's pieces, one word after another, as positions in `numbers`
+    offsets: Tensor  # [R * T]: where each word's places begin
+
+
+def make_pieces(
+    lexicon: Lexicon,
+    words: Integers,
+    lengths: Integers,
+    form: PieceFormat,
+    device: torch.device,
+    gaps: Integers | None = None,
+) -> Pieces:
+    """With the `gaps` after the words, a mark closes each line and cell that no full stop does."""
+    first, counts = lexicon.pieces.take(words)
+    counts = np.minimum(counts, _MOST_PIECES_PER_WORD)
+    counts *= np.arange(words.shape[1]) < lengths[:, None]
+    is_marked = np.zeros(words.shape, np.bool)
+    if gaps is not None:
+        is_marked = (gaps == Gap.WIDE) | (gaps >= Gap.LINE)
+        is_marked &= lexicon.shapes[words] >> SENTENCE_END_FLAG == 0
+        is_marked &= np.arange(words.shape[1]) < lengths[:, None] - 1
+    taken = counts + is_marked
+    totals = taken.sum(1)
+
+    parts = np.maximum(1, -(-totals // (form.longest - 2)))
+    part_of_row = Spans(np.zeros_like(parts), parts).positions()
+    sizes = (totals.repeat(parts) + part_of_row) // parts.repeat(parts)
+    numbers = np.full((len(sizes), sizes.max() + 2), form.closing)
+    numbers[:, 0] = form.opening
+    places = Spans(np.arange(len(sizes)) * numbers.shape[1] + 1, sizes).positions()
+    if gaps is not None:
+        marks = taken.cumsum()[is_marked.ravel()] - 1
+        is_cell = gaps[is_marked] == Gap.WIDE
+        numbers.ravel()[places[marks]] = np.where(is_cell, form.cell_end, form.line_end)
+        places = np.delete(places, marks)
+    numbers.ravel()[places] = lexicon.table_rows[Spans(first.ravel(), counts.ravel()).positions()]
+    offsets = Spans.end_to_end(counts.ravel()).first
+    return Pieces(*(on(device, array) for array in (numbers, sizes + 2, places, offsets)))

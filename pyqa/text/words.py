@@ -1,0 +1,120 @@
+"""Splitting text into words, numbers and punctuation marks, with their offsets."""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from pyqa.errors import QuestionError
+from pyqa.io.limits import MOST_QUESTION_CHARACTERS, MOST_QUESTION_WORDS
+
+Integers = NDArray[np.int64]
+
+# Scripts written without spaces are read a character at a time.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+LETTER = rf"[\w--[{_UNSPACED}]]"
+_JOINER = r"\xad\u2060"  # invisible within a word
+# 1,000.5 and 3,50 are numbers, but the commas of North,980,1015 part cells.
+NUMBER_WITH_COMMAS = r"""(?:
+    (?= [A-Za-z]{0,4} [\d.]{1,40} ,\d ) (?! [QH][1-4], )
+    (?: (?<! [\w%] , \p{Sc}? )
+      | (?<=\p{Sc}) (?= [\d,]{5,20} \.\d\d )  # a price in a row
+      | (?<=\p{Ll},) (?= [\d,]{5,20} \ \p{Ll} )  # a sentence that lacks a space
+    )
+    [A-Za-z]{0,4}
+    (?: \d{1,3} (?:,\d{2,3}){0,8} ,\d{3} (?:\.\d++)?
+      | \d{1,6} ,\d{1,2}
+      | \d{1,3} (?:\.\d{3}){1,8} ,\d{1,3}
+      | \d{1,2} , (?! (?:19|20)\d\d\b ) \d{4,12}
+    )
+    (?! \.?\d | ,\w )
+)"""
+_WORD = regex.compile(
+    rf"""(
+        [A-Za-z]++(?![\w{_JOINER}])  # most words; only quicker than the next line
+      | {NUMBER_WITH_COMMAS} {LETTER}*+
+      | {LETTER}++ (?: (?: [{_JOINER}]++ | (?<=\d) \. (?=\d) ) {LETTER}++ )*+
+      | \p{{Regional_Indicator}}{{1,2}}  # a flag; \X would count all the flags before it
+      | (?![\s\p{{Cf}}]) \X  # anything else that is visible, with its accents
+    )""",
+    regex.VERBOSE | regex.VERSION1,
+)
+
+_LINE_BREAK = regex.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
+
+SHAPE_COUNT, PUNCTUATION_FLAG, SENTENCE_END_FLAG = 6, 4, 5
+
+
+class Gap(IntEnum):
+    """What stands between two words."""
+
+    SPACE = 0
+    NONE = 1
+    WIDE = 2  # a tab, or several spaces
+    WRAP = 3  # a line break after a full line, which only `layout_codes` tells from the next
+    LINE = 4
+    PARAGRAPH = 5  # an empty line
+
+
+class Words(NamedTuple):
+    """`text[starts[i]:ends[i]] == spellings[i]`"""
+
+    spellings: list[str]
+    starts: Integers
+    ends: Integers
+    gaps: bytes  # the `Gap` before each
+
+
+def without_shouting(question: str) -> str:
+    """Capitals throughout say as little about names as no capitals do."""
+    return question.lower() if question.isupper() else question
+
+
+def split_questions(questions: Iterable[str]) -> Iterator[list[str]]:
+    """Each question's words, without the cost of their offsets."""
+    for index, question in enumerate(questions):
+        if len(question) > MOST_QUESTION_CHARACTERS:
+            limit = f"the limit is {MOST_QUESTION_CHARACTERS:,}"
+            raise QuestionError(
+                index, f"the question has {len(question):,} characters, and {limit}"
+            )
+        words = _WORD.findall(without_shouting(question))
+        if not words:
+            raise QuestionError(index, "the question is empty")
+        if len(words) > MOST_QUESTION_WORDS:
+            limit = f"the limit is {MOST_QUESTION_WORDS:,}"
+            raise QuestionError(index, f"the question has {len(words):,} words, and {limit}")
+        yield words
+
+
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
+
+
+def split_words(text: str) -> Words:
+    parts = _WORD.split(text)  # gap, word, gap, ..., word, gap
+    bounds = np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()
+    return Words(parts[1::2], bounds[:-1:2], bounds[1::2], bytes(map(_gap_kind, parts[:-1:2])))
+
+
+@lru_cache(maxsize=256)
+def _gap_kind(gap: str) -> int:
+    if breaks := len(_LINE_BREAK.findall(gap)):
+        return Gap.LINE if breaks == 1 else Gap.PARAGRAPH
+    spaces = sum(map(str.isspace, gap))
+    return Gap.WIDE if spaces > 1 or "\t" in gap else Gap.SPACE if spaces else Gap.NONE
+
+
+def shape_bits(word: str) -> int:
+    """Flags: capitalised, all capitals, has a digit, year-like, punctuation, sentence end."""
+    if word.isalpha():
+        return word[0].isupper() | (len(word) > 1 and word.isupper()) << 1
+    if not word[0].isalnum():
+        return 1 << PUNCTUATION_FLAG | (word in ".?!。？！") << SENTENCE_END_FLAG
+    is_year = len(word) == 4 and word.isdecimal() and word[0] in "12"
+    has_digit = any(map(str.isdigit, word))
+    return word[0].isupper() | word.isupper() << 1 | has_digit << 2 | is_year << 3
