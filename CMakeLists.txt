@@ -17,11 +17,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
-# On macOS a second OpenMP runtime beside PyTorch's aborts the process.
-if(NOT APPLE)
-  find_package(OpenMP REQUIRED COMPONENTS CXX)
-  link_libraries(OpenMP::OpenMP_CXX)
-endif()
+find_package(Threads REQUIRED)
+link_libraries(Threads::Threads)
 
 if(PYQA_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -29,7 +26,8 @@ if(PYQA_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/common/array.cpp csrc/common/scratch.cpp)
+pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/common/array.cpp csrc/common/scratch.cpp
+                    csrc/common/threads.cpp csrc/plan/plan.cpp)
 
 # Add instruction sets from the lowest up. The linker keeps the first copy of a shared inline
 # function, so that no set can end up calling code built for a higher one.

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 import pyqa_kernels as K
-from pyqa_kernels.orthogonalise import reference
+from pyqa_kernels.ops.orthogonalise import reference
 
 
 class LSTM(nn.LSTM):

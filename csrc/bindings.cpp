@@ -1,8 +1,12 @@
-// The Python module: DLPack capsules in, one submodule of ops per usable instruction set.
+// The Python module: the plan executor, and one submodule of ops per usable instruction set.
+// Arrays come in as DLPack capsules or NumPy arrays.
+#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include "common/ops.h"
+#include "common/threads.h"
+#include "plan/plan.h"
 #include "spans/bindable.h"
 
 namespace py = pybind11;
@@ -43,6 +47,7 @@ DType dtype_from(const DLPackTensor& tensor) {
   if (is(brain_floating, 16)) return DType::bfloat16;
   if (is(integer, 64)) return DType::int64;
   if (is(integer, 32)) return DType::int32;
+  if (is(integer, 8)) return DType::int8;
   if (is(floating, 16)) return DType::float16;
   if (is(floating, 64)) return DType::float64;
   return DType::other;
@@ -73,6 +78,115 @@ Array array_from(const DLPackTensor& tensor) {
   return array;
 }
 
+// NumPy's letter for each DType. It has no bfloat16, so uint16 stands for that.
+constexpr std::string_view numpy_codes = "eHfdbil";
+
+DType dtype_from(const py::dtype& type) {
+  const std::size_t at = numpy_codes.find(type.char_() == 'q' ? 'l' : type.char_());
+  return at == numpy_codes.npos || type.byteorder() == '>' ? DType::other : DType(at);
+}
+
+Array array_from(const py::array& source) {
+  require(source.ndim() <= Array::max_rank, "an array", "has too many dimensions");
+  Array array;
+  array.data = const_cast<void*>(source.data());
+  array.dtype = dtype_from(source.dtype());
+  array.rank = source.ndim();
+  require(array.dtype != DType::other, "an array", "has the wrong dtype");
+  const Index bytes = bytes_of(array.dtype);
+  auto offsets = reinterpret_cast<std::uintptr_t>(array.data);
+  for (int axis = 0; axis < array.rank; ++axis) {
+    array.shape[axis] = source.shape(axis);
+    array.strides[axis] = source.strides(axis) / bytes;
+    offsets |= source.strides(axis);
+  }
+  require(offsets % bytes == 0, "an array", "is not aligned to its dtype");
+  return array;
+}
+
+using NumpyArrays = std::vector<py::array>;
+
+std::vector<Array> arrays_from(const NumpyArrays& sources) {
+  std::vector<Array> arrays;
+  for (const py::array& source : sources) arrays.push_back(array_from(source));
+  return arrays;
+}
+
+// A plan, with the weights that it points at.
+struct BoundPlan {
+  NumpyArrays weights;
+  Plan plan;
+};
+
+using ViewFields = std::tuple<int, Index, py::dtype, std::vector<Index>>;
+using Call = std::pair<std::string, py::sequence>;
+
+Step step_from(const CpuOps& ops, const Call& call, Index views) {
+  const auto read = [&](auto& arguments) {
+    arguments = call.second.cast<std::decay_t<decltype(arguments)>>();
+  };
+#define PYQA_STEP(name) \
+  if (call.first == #name) return make_step(ops.name, views, read);
+  PYQA_CPU_OPS(PYQA_STEP)
+  refuse(call.first.c_str(), "is not an op");
+}
+
+std::shared_ptr<BoundPlan> plan_from(const CpuOps& ops, NumpyArrays weights,
+                                     const std::vector<ViewFields>& fields, Index inputs,
+                                     Index outputs, const std::vector<Call>& calls) {
+  std::vector<View> views;
+  for (const auto& [place, number, type, shape] : fields) {
+    require(place >= View::weight && place <= View::buffer && dtype_from(type) != DType::other,
+            "a view", "is of no known kind");
+    views.push_back({View::Place(place), number, dtype_from(type), shape});
+  }
+  std::vector<Step> steps;
+  for (const Call& call : calls) steps.push_back(step_from(ops, call, views.size()));
+  return std::make_shared<BoundPlan>(
+      BoundPlan{weights, {arrays_from(weights), views, inputs, outputs, steps}});
+}
+
+// A plan at work on some batches. Each thread takes a whole batch through it, and threads share a
+// batch only if there are too few.
+class Run {
+ public:
+  Run(std::shared_ptr<BoundPlan> bound, std::vector<NumpyArrays> batches, int threads)
+      : bound_(std::move(bound)),
+        inputs_(std::move(batches)),
+        threads_each_(std::max<int>(1, threads / std::max<int>(1, inputs_.size()))) {
+    for (const NumpyArrays& inputs : inputs_) {
+      std::vector<Array>& given = given_.emplace_back(arrays_from(inputs));
+      NumpyArrays& outputs = outputs_.emplace_back();
+      for (const Array& output :
+           bound_->plan.outputs_for(axes_.emplace_back(bound_->plan.axes_of(given)))) {
+        const py::dtype type(std::string(1, numpy_codes[int(output.dtype)]));
+        outputs.emplace_back(type, std::vector<Index>(output.shape, output.shape + output.rank));
+        given.push_back(array_from(outputs.back()));
+      }
+    }
+    job_.emplace(inputs_.size(), threads, Task(*this));
+  }
+
+  void operator()(Index batch) const {
+    bound_->plan.run(threads_each_, axes_[batch], given_[batch]);
+  }
+
+  const std::vector<NumpyArrays>& finish() {
+    const py::gil_scoped_release without_gil;
+    job_->finish();
+    return outputs_;
+  }
+
+ private:
+  const std::shared_ptr<BoundPlan> bound_;
+  const std::vector<NumpyArrays> inputs_;
+  const int threads_each_;
+  std::vector<NumpyArrays> outputs_;
+  std::vector<std::vector<Index>> axes_;
+  std::vector<std::vector<Array>> given_;
+  std::optional<Job> job_;  // It is last, so that its threads stop before the arrays go.
+};
+
 std::vector<std::pair<const char*, const CpuOps*>> usable_instruction_sets() {
   std::vector<std::pair<const char*, const CpuOps*>> sets = {{"baseline", &baseline::ops}};
 #ifdef __x86_64__
@@ -95,10 +209,14 @@ std::vector<std::pair<const char*, const CpuOps*>> usable_instruction_sets() {
 // The capsule is only borrowed: it keeps owning the array, and outlives the call.
 template <>
 struct pybind11::detail::type_caster<pyqa::Array> {
-  PYBIND11_TYPE_CASTER(pyqa::Array, const_name("PyCapsule"));
+  PYBIND11_TYPE_CASTER(pyqa::Array, const_name("PyCapsule | numpy.ndarray"));
 
   bool load(handle source, bool) {
-    if (!PyCapsule_IsValid(source.ptr(), "dltensor")) return false;
+    if (!PyCapsule_IsValid(source.ptr(), "dltensor")) {
+      if (!isinstance<array>(source)) return false;
+      value = pyqa::array_from(reinterpret_borrow<array>(source));
+      return true;
+    }
     const void* tensor = PyCapsule_GetPointer(source.ptr(), "dltensor");
     value = pyqa::array_from(*static_cast<const pyqa::DLPackTensor*>(tensor));
     return true;
@@ -109,11 +227,23 @@ PYBIND11_MODULE(_native, module) {
   using namespace pyqa;
   const py::call_guard<py::gil_scoped_release> without_gil;
 
+  py::class_<Run>(module, "Run").def("finish", &Run::finish);
+  py::class_<BoundPlan, std::shared_ptr<BoundPlan>>(module, "Plan")
+      .def("start",
+           [](std::shared_ptr<BoundPlan> plan, std::vector<NumpyArrays> batches, int threads) {
+             return std::make_unique<Run>(std::move(plan), std::move(batches), threads);
+           });
+  module.def("borrow_openmp", borrow_openmp);
+
   py::dict instruction_sets;
   for (const auto& [set_name, ops] : usable_instruction_sets()) {
     py::module_ set = module.def_submodule(set_name);
 #define PYQA_BIND(name) set.def(#name, ops->name, without_gil);
     PYQA_CPU_OPS(PYQA_BIND)
+    set.def("plan", [ops = ops](NumpyArrays weights, std::vector<ViewFields> views, Index inputs,
+                                Index outputs, std::vector<Call> calls) {
+      return plan_from(*ops, weights, views, inputs, outputs, calls);
+    });
     instruction_sets[set_name] = set;
   }
   module.attr("instruction_sets") = instruction_sets;

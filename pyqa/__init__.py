@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pyqa.errors import PyqaError, needing_extra
 from pyqa.reader.answer import Answer
 
-# Imported when used, so that commands which need no model do not wait for torch.
+# Imported when used, so that commands which need no model do not wait for NumPy.
 if TYPE_CHECKING:
     from pyqa.datasets.reading import Source
     from pyqa.evaluation.report import Report
@@ -26,23 +26,35 @@ def load(
     device: str | None = None,
     precision: str | None = None,
     threshold: float | None = None,
+    threads: int | None = None,
 ) -> "Reader":
     """Opens "accurate" (the default), "fast", a trained model's folder, or a Hugging Face
-    checkpoint; or a list of them, as an ensemble. It runs on a GPU if there is one.
+    checkpoint; or a list of them, as an ensemble. It runs on the CPU unless given a `device`.
 
-    `threshold` is how likely an answer must be, in place of the model's own choice."""
+    `threshold` is how likely an answer must be, in place of the model's own choice. `threads`
+    defaults to one for each processor that this process may use."""
     from pyqa.loading import load_reader
 
-    return load_reader(model, device, precision, threshold)
+    return load_reader(model, device, precision, threshold, threads)
 
 
-def pipeline(task: str = "question-answering", model: Any = None, **options: Any) -> "Pipeline":
+def pipeline(
+    task: str = "question-answering",
+    model: Any = None,
+    *,
+    tokenizer: Any = None,
+    device: Any = None,
+    precision: str | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> "Pipeline":
     """A reader behind the interface of the question-answering pipeline of transformers 4."""
+    from pyqa.loading import pipeline_reader
     from pyqa.reader.pipeline import Pipeline
 
     if task != "question-answering":
         raise PyqaError(f"the only task is 'question-answering', not {task!r}")
-    return Pipeline(model, **options)
+    return Pipeline(lambda: pipeline_reader(model, tokenizer, device, precision, threads), options)
 
 
 def fit(
@@ -82,6 +94,7 @@ def evaluate(
     threshold: float | None = None,
     skip_invalid: bool = False,
     device: str | None = None,
+    threads: int | None = None,
 ) -> dict[str, float]:
     """SQuAD's official metrics of a model's answers to a file or to rows, and what abstaining
     costs and gains."""
@@ -89,7 +102,7 @@ def evaluate(
     from pyqa.evaluation.predictions import score_reader
 
     dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
-    return score_reader(_reader(model, device, threshold), dataset, always_answer)
+    return score_reader(_reader(model, device, threshold, threads), dataset, always_answer)
 
 
 def report(
@@ -99,6 +112,7 @@ def report(
     threshold: float | None = None,
     skip_invalid: bool = False,
     device: str | None = None,
+    threads: int | None = None,
 ) -> "Report":
     """Answers labelled questions, and gives figures and a page about where the reader fails."""
     with needing_extra("report", "a report"):
@@ -106,11 +120,14 @@ def report(
     from pyqa.datasets.reading import read_dataset
 
     dataset = read_dataset(data, skip_invalid=skip_invalid, labelled=True)
-    return Report(_reader(model, device, threshold), dataset)
+    return Report(_reader(model, device, threshold, threads), dataset)
 
 
-def _reader(model: "Reader | ModelNames", device: str | None, threshold: float | None) -> "Reader":
+def _reader(
+    model: "Reader | ModelNames", device: str | None, threshold: float | None, threads: int | None
+) -> "Reader":
     from pyqa.reader.reader import Reader
 
     reader = model if isinstance(model, Reader) else load(model, device=device)
-    return reader if threshold is None else Reader(reader.scorer, reader.limits, threshold)
+    changes = {"threshold": threshold, "threads": threads}
+    return reader.replace(**{name: x for name, x in changes.items() if x is not None})

@@ -42,3 +42,16 @@ def needing_extra(extra: str, user: str) -> Iterator[None]:
         # The pyqa on PyPI is another project.
         advice = f"in pyqa's clone, run pip install '.[{extra}]'"
         raise PyqaError(f"{user} needs {error.name}: {advice}") from None
+
+
+@contextmanager
+def needing_torch(user: str) -> Iterator[None]:
+    """Around the imports of code that needs PyTorch, which a lean install leaves out."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise PyqaError(
+            f"{user} needs PyTorch, which is not installed: pip install torch"
+        ) from None

@@ -16,7 +16,7 @@ import pyqa
 from pyqa.datasets.reading import read_dataset
 from pyqa.datasets.survey import survey
 from pyqa.errors import PyqaError
-from pyqa.training.vectors import read_vectors
+from pyqa.nn.vectors import read_vectors
 
 ROUNDS = int(os.environ.get("PYQA_FUZZ_ROUNDS", "60"))
 SCRAPS = [

@@ -4,7 +4,7 @@ import torch
 import pyqa
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
-from pyqa_kernels import arguments
+from pyqa_kernels.ops import arguments
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

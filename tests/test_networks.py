@@ -14,7 +14,7 @@ from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.objective import span_loss
 from pyqa.training.start import new_model
-from pyqa.training.word_table import table_from_vectors
+from pyqa.nn.word_table import table_from_vectors
 
 CLASSICS = ["attentive", "impatient", "mix", "coattention", "dcn", "bidaf"]
 DESIGNS = [

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyqa.errors import PyqaError
-from pyqa.training.vectors import LINES_PER_BLOCK, read_vectors
+from pyqa.nn.vectors import LINES_PER_BLOCK, read_vectors
 
 
 @pytest.fixture(scope="module")

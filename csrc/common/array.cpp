@@ -8,6 +8,12 @@ void refuse(const char* name, const char* problem) {
   throw std::invalid_argument(std::string(name) + " " + problem);
 }
 
+Index Array::size() const {
+  Index count = 1;
+  for (int axis = 0; axis < rank; ++axis) count *= shape[axis];
+  return count;
+}
+
 bool Array::has_shape(std::initializer_list<Index> expected) const {
   return std::equal(expected.begin(), expected.end(), shape, shape + rank);
 }
@@ -22,10 +28,9 @@ bool Array::is_contiguous() const {
   return dense || count == 0;
 }
 
-void Array::check(const char* name, DType type, std::initializer_list<Index> expected) const {
+void Array::check(const char* name, DType type) const {
   require(device == cpu, name, "must be on the CPU");
   require(dtype == type, name, "has the wrong dtype");
-  require(has_shape(expected), name, "has the wrong shape");
   require(is_contiguous(), name, "must be contiguous");
 }
 

@@ -12,7 +12,16 @@ namespace pyqa {
 
 using Index = std::int64_t;
 
-enum class DType { float16, bfloat16, float32, float64, int32, int64, other };
+enum class DType { float16, bfloat16, float32, float64, int8, int32, int64, other };
+
+constexpr Index bytes_of(DType type) {
+  constexpr Index bytes[] = {2, 2, 4, 8, 1, 4, 8, 0};
+  return bytes[static_cast<int>(type)];
+}
+
+struct Float16 {
+  std::uint16_t bits;
+};
 
 struct BFloat16 {
   std::uint16_t bits;
@@ -21,6 +30,8 @@ struct BFloat16 {
 template <class T>
 constexpr DType dtype_of = std::is_same_v<T, float>          ? DType::float32
                            : std::is_same_v<T, BFloat16>     ? DType::bfloat16
+                           : std::is_same_v<T, Float16>      ? DType::float16
+                           : std::is_same_v<T, std::int8_t>  ? DType::int8
                            : std::is_same_v<T, std::int32_t> ? DType::int32
                            : std::is_same_v<T, std::int64_t> ? DType::int64
                                                              : DType::other;
@@ -43,14 +54,23 @@ struct Array {
   Index shape[max_rank] = {};    // zero past the rank
   Index strides[max_rank] = {};  // in elements
 
+  Index size() const;
   bool has_shape(std::initializer_list<Index> expected) const;
   bool is_contiguous() const;
 
-  // The elements of a contiguous CPU array that has exactly this type and shape.
+  // The elements of a contiguous CPU array of this type.
+  template <class T>
+  T* elements(const char* name) const {
+    check(name, dtype_of<T>);
+    return static_cast<T*>(data);
+  }
+
+  // The same, for an array of exactly this shape.
   template <class T>
   T* checked(const char* name, std::initializer_list<Index> expected) const {
-    check(name, dtype_of<T>, expected);
-    return static_cast<T*>(data);
+    T* first = elements<T>(name);
+    require(has_shape(expected), name, "has the wrong shape");
+    return first;
   }
 
   // A vector of `count` integers from 0 to `limit`. It is copied, so that another thread cannot
@@ -58,7 +78,7 @@ struct Array {
   std::vector<Index> checked_integers(const char* name, Index count, Index limit) const;
 
  private:
-  void check(const char* name, DType type, std::initializer_list<Index> expected) const;
+  void check(const char* name, DType type) const;
 };
 
 }  // namespace pyqa

@@ -56,7 +56,8 @@ using linear_backward = void(int threads, InList inputs, const std::vector<Index
                              OutList grad_inputs, Out grad_weight, Out grad_bias);
 
 using add_norm_forward = void(int threads, InList terms, const std::vector<float>& scales,
-                              In lengths, Out output, OptionalOut gains);
+                              In lengths, OptionalIn weight, OptionalIn bias, Out output,
+                              OptionalOut gains);
 using add_norm_backward = void(int threads, In output, In gains, const std::vector<float>& scales,
                                In lengths, In grad_output, OutList grad_terms);
 
@@ -69,6 +70,19 @@ using maxout_forward = void(int threads, In x, In shifts, In lengths, Index pool
 using maxout_backward = void(int threads, In winners, In lengths, Index pool, In grad_output,
                              Out grad_x, Out grad_shifts);
 
+// A table's `steps` multiply its rows.
+using take_rows = void(int threads, In table, OptionalIn steps, In numbers, Out output);
+using embedding_bag = void(int threads, In table, In numbers, In offsets, float power,
+                           OptionalIn centre, Out output);
+using scale = void(int threads, In x, float factor, Out output);
+using fill = void(int threads, Index value, Out output);
+
+using word_matches = void(int threads, In keys, In passages, In passage_of, In questions,
+                          In context_lengths, In question_lengths, Out of_context, Out of_question);
+using span_logits = void(int threads, In scores, In lengths, Out start, Out end, Out no_answer);
+
+using pack_int8 = void(int threads, In weight, OptionalIn steps, Index parts, Index levels,
+                       Out packed);
 using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutList results);
 
 }  // namespace signature
@@ -92,6 +106,13 @@ using orthogonalise = void(int threads, InList matrices, bool in_bfloat16, OutLi
   OP(point_backward) \
   OP(maxout_forward) \
   OP(maxout_backward) \
+  OP(take_rows) \
+  OP(embedding_bag) \
+  OP(scale) \
+  OP(fill) \
+  OP(word_matches) \
+  OP(span_logits) \
+  OP(pack_int8) \
   OP(orthogonalise)
 // clang-format on
 

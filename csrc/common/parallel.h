@@ -1,16 +1,15 @@
-// Splitting work over PyTorch's OpenMP threads.
+// Splitting an op's work over threads.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
-#include <exception>
 #include <vector>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
-#include "common/array.h"
+#include "common/threads.h"
 
 namespace pyqa {
 
@@ -19,26 +18,16 @@ constexpr Index round_up(Index value, Index multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-// Calls task(0) to task(count - 1), with task t always on thread t, modulo the number of threads.
-template <class Task>
-void for_each_thread(Index count, [[maybe_unused]] int threads, const Task& task) {
-  std::exception_ptr failure;
-#pragma omp parallel for ordered schedule(static, 1) num_threads(threads) if (count > 1)
-  for (Index index = 0; index < count; ++index) {
-    try {
-      task(index);
-    } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+// Calls task(0) to task(count - 1), for when there are about as many tasks as threads.
+template <class Callable>
+void for_each_thread(Index count, int threads, const Callable& task) {
+  run_tasks(count, threads, Task(task));
 }
 
 // Calls task(0) to task(count - 1). Each thread starts on its own stretch of them, so that one op
 // after another leaves the same rows in the same core's cache, and then helps the other threads.
-template <class Task>
-void parallel_for(Index count, int threads, const Task& task) {
+template <class Callable>
+void parallel_for(Index count, int threads, const Callable& task) {
   const Index workers = std::min<Index>(count, threads);
   if (workers <= 1) {
     for (Index index = 0; index < count; ++index) task(index);
@@ -59,8 +48,8 @@ void parallel_for(Index count, int threads, const Task& task) {
 }
 
 // Calls task(first, last) on one even share of [0, count) per thread. Shares hold at least `grain`.
-template <class Task>
-void parallel_ranges(Index count, Index grain, int threads, const Task& task) {
+template <class Callable>
+void parallel_ranges(Index count, Index grain, int threads, const Callable& task) {
   const Index shares = std::max<Index>(1, std::min<Index>(threads, count / grain));
   parallel_for(shares, threads,
                [&](Index share) { task(count * share / shares, count * (share + 1) / shares); });
@@ -70,9 +59,18 @@ void parallel_ranges(Index count, Index grain, int threads, const Task& task) {
 // run one at a time in order, so that sums are repeatable.
 template <class Compute>
 void parallel_then_merge(Index shares, int threads, const Compute& compute) {
+  Counter merged;
   for_each_thread(shares, threads, [&](Index share) {
-    compute(share, [](const auto& merge) {
-#pragma omp ordered
+    const struct Turn {  // A share that fails still passes its turn on.
+      ~Turn() {
+        merged.wait_for(share);
+        merged.advance();
+      }
+      Counter& merged;
+      Index share;
+    } turn{merged, share};
+    compute(share, [&](const auto& merge) {
+      merged.wait_for(share);
       merge();
     });
   });

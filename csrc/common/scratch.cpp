@@ -13,7 +13,7 @@ constexpr Index cache_line = 64;
 #ifdef __SANITIZE_ADDRESS__
 constexpr Index most_kept_bytes = 0;  // an oversized block would hide overruns
 #else
-constexpr Index most_kept_bytes = 8 << 20;
+constexpr Index most_kept_bytes = 16 << 20;
 #endif
 
 struct Free {

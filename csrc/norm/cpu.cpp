@@ -1,4 +1,4 @@
-// The layer norm, without parameters, of a weighted sum of arrays.
+// The layer norm of a weighted sum of arrays.
 #include <cmath>
 
 #include "common/ops.h"
@@ -58,7 +58,7 @@ PYQA_INLINE Floats add_term(const float* so_far, const T* term, float scale, Ind
 }
 
 template <class T>
-void forward_share(const Norm<T>& norm, RowNumbers rows) {
+void forward_share(const Norm<T>& norm, const float* weight, const float* bias, RowNumbers rows) {
   const Index width = norm.width;
   const float per_element = 1.0f / width;
   const Tile<float> sums(block, width);
@@ -86,8 +86,10 @@ void forward_share(const Norm<T>& norm, RowNumbers rows) {
     for (Index at = 0; at < size; ++at) {
       if (norm.gains) norm.gains[rows[first + at]] = gains[at];
       for_vectors(width, [sum = sums[at], output = norm.output[rows[first + at]], mean = means[at],
-                          gain = gains[at]](Index column, Index count) {
-        store(output + column, (load(sum + column) - mean) * gain, count);
+                          gain = gains[at], weight, bias](Index column, Index count) {
+        Floats value = (load(sum + column) - mean) * gain;
+        if (weight) value = value * load(weight + column, count) + load(bias + column, count);
+        store(output + column, value, count);
       });
     }
   });
@@ -128,13 +130,16 @@ void backward_share(const Norm<T>& norm, Rows<T> grad_output, RowNumbers rows) {
 }  // namespace
 
 void add_norm_forward(int threads, InList terms, const std::vector<float>& scales, In lengths,
-                      Out output, OptionalOut gains) {
+                      OptionalIn weight, OptionalIn bias, Out output, OptionalOut gains) {
+  require(!weight == !bias, "weight and bias", "go together");
   with_element_type(output.dtype, [&](auto element) {
     const Norm<decltype(element)> norm(terms, scales, lengths, output, gains);
+    const float* weights = weight ? weight->checked<float>("weight", {norm.width}) : nullptr;
+    const float* biases = bias ? bias->checked<float>("bias", {norm.width}) : nullptr;
     const Index shares = norm.tokens.shares(threads, least_tokens_per_thread);
     parallel_for(shares, threads, [&](Index share) {
       norm.tokens.zero_padding(norm.output, share, shares);
-      forward_share(norm, norm.tokens.real(share, shares));
+      forward_share(norm, weights, biases, norm.tokens.real(share, shares));
     });
   });
 }

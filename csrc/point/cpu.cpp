@@ -71,8 +71,16 @@ void backward_row(const Pointing<T>& all, Index row, Rows<float> grad_pointers, 
 }  // namespace
 
 void point_forward(int threads, In pointers, In x, In lengths, Out scores) {
+  // A plan gives the pointers in the activations' type.
+  const Scratch widened(pointers.size() * sizeof(float));
+  Array in_floats = pointers;
+  if (pointers.dtype == DType::bfloat16) {
+    in_floats.data = widened.as<float>();
+    in_floats.dtype = DType::float32;
+    scale(threads, pointers, 1, in_floats);
+  }
   with_element_type(x.dtype, [&](auto element) {
-    const Pointing<decltype(element)> all(pointers, x, lengths, scores);
+    const Pointing<decltype(element)> all(in_floats, x, lengths, scores);
     parallel_for(all.sequences.batch, threads, [&](Index row) { forward_row(all, row); });
   });
 }

@@ -45,10 +45,6 @@ PYQA_PORTABLE float float_from_bits(std::uint32_t bits) {
   return value;
 }
 
-struct Float16 {
-  std::uint16_t bits;
-};
-
 PYQA_PORTABLE float widened(float value) { return value; }
 PYQA_PORTABLE double widened(double value) { return value; }
 PYQA_PORTABLE float widened(BFloat16 value) {

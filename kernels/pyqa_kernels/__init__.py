@@ -1,16 +1,31 @@
-"""Fast ops for reading comprehension. Tensors are batch first, with one length per row."""
+"""Fast ops for reading comprehension. Tensors are batch first, with one length per row.
 
-from pyqa_kernels.attention import attention
-from pyqa_kernels.coattention import coattention, coattention_softmax
-from pyqa_kernels.int8 import cpu_has_int8, use_int8
-from pyqa_kernels.linear import Linear
-from pyqa_kernels.lstm import LSTM
-from pyqa_kernels.maxout import maxout
-from pyqa_kernels.native import cpu_has_bfloat16, instruction_set
-from pyqa_kernels.norm import add_norm
-from pyqa_kernels.orthogonalise import orthogonalise
-from pyqa_kernels.point import point
-from pyqa_kernels.spans import best_spans
+The ops need PyTorch, and are imported on first use. `runtime` runs recorded ops without it.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pyqa_kernels.native import cpu_has_bfloat16, cpu_has_int8, instruction_set
+
+if TYPE_CHECKING:
+    from pyqa_kernels.ops import (
+        LSTM,
+        Linear,
+        add_norm,
+        attention,
+        best_spans,
+        coattention,
+        coattention_softmax,
+        embedding_bag,
+        maxout,
+        orthogonalise,
+        point,
+        span_logits,
+        take_rows,
+        use_int8,
+        word_matches,
+    )
 
 __all__ = [
     "LSTM",
@@ -22,9 +37,19 @@ __all__ = [
     "coattention_softmax",
     "cpu_has_bfloat16",
     "cpu_has_int8",
+    "embedding_bag",
     "instruction_set",
     "maxout",
     "orthogonalise",
     "point",
+    "span_logits",
+    "take_rows",
     "use_int8",
+    "word_matches",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, getattr(import_module("pyqa_kernels.ops"), name))

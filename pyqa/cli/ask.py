@@ -42,12 +42,15 @@ def ask(
     threshold: options.Threshold = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with offsets.")] = False,
     device: options.Device = None,
+    threads: options.Threads = None,
     precision: options.Precision = None,
 ) -> None:
     """Answer a question from text files, --context or standard input."""
     question = _argument_text(question, "the question")
     documents = _read_documents(files or [], context)
-    reader = pyqa.load(model or None, device=device, precision=precision, threshold=threshold)
+    reader = pyqa.load(
+        model or None, device=device, precision=precision, threshold=threshold, threads=threads
+    )
     try:
         answers = reader.answer(
             question,

@@ -24,6 +24,7 @@ def evaluate(
     threshold: options.Threshold = None,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
+    threads: options.Threads = None,
     precision: options.Precision = None,
 ) -> None:
     """Score a model or saved predictions with SQuAD's metrics."""
@@ -37,7 +38,11 @@ def evaluate(
             metrics = score(dataset, read_predictions(predictions))
         else:
             reader = pyqa.load(
-                model or None, device=world.device(device), precision=precision, threshold=threshold
+                model or None,
+                device=world.device(device or "cpu"),
+                precision=precision,
+                threshold=threshold,
+                threads=threads,
             )
             metrics = score_reader(reader, dataset, always_answer, world)
     if world.leads:

@@ -17,7 +17,14 @@ Model = Annotated[
     ),
 ]
 Device = Annotated[
-    str | None, Option(metavar="NAME", help="cpu, cuda, cuda:1... By default, the fastest one.")
+    str | None,
+    Option(
+        metavar="NAME", help="cpu, cuda, cuda:1... By default the CPU, but for training any GPU."
+    ),
+]
+Threads = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="By default, one for each processor that it may use."),
 ]
 Precision = Annotated[
     str | None,

@@ -36,6 +36,7 @@ def predict(
     threshold: options.Threshold = None,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
+    threads: options.Threads = None,
     precision: options.Precision = None,
 ) -> None:
     """Answer every question in a data file."""
@@ -46,7 +47,11 @@ def predict(
             world.from_leader(lambda: check_output(out, inputs=[file, *model_files(model or None)]))
         examples, count = _checked_examples(file, skip_invalid)
         reader = pyqa.load(
-            model or None, device=world.device(device), precision=precision, threshold=threshold
+            model or None,
+            device=world.device(device or "cpu"),
+            precision=precision,
+            threshold=threshold,
+            threads=threads,
         )
         found = guesses(reader, examples, count, always_answer, world, str(file))
         answers = ((id_, guess.answer) for id_, guess in found)

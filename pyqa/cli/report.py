@@ -24,10 +24,16 @@ def report(
     threshold: options.Threshold = None,
     skip_invalid: options.SkipInvalid = False,
     device: options.Device = None,
+    threads: options.Threads = None,
 ) -> None:
     """Write one HTML page that shows where and why a model fails."""
     check_output(out, inputs=[file, *model_files(model or None)])
     pyqa.report(
-        file, model or None, threshold=threshold, skip_invalid=skip_invalid, device=device
+        file,
+        model or None,
+        threshold=threshold,
+        skip_invalid=skip_invalid,
+        device=device,
+        threads=threads,
     ).save(out, examples=example or None, errors=errors)
     print_message(f"Wrote {out}")

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+import pyqa
 from pyqa.cli import options
 from pyqa.errors import needing_extra
 
@@ -14,21 +15,23 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
     workers: Annotated[
-        int, Option(min=1, max=256, metavar="N", help="Processes for short requests.")
+        int, Option(min=1, max=256, metavar="N", help="Batches of short requests in hand at once.")
     ] = 2,
     max_body_mb: Annotated[
         int, Option(min=1, metavar="N", help="Refuse requests of more megabytes.")
     ] = 8,
     threshold: options.Threshold = None,
     device: options.Device = None,
+    threads: options.Threads = None,
     precision: options.Precision = None,
 ) -> None:
     """Answer over HTTP, and show a page to try it on."""
     with needing_extra("serve", "pyqa serve"):
-        from pyqa.server import listening, running
-        from pyqa.server.worker_process import Plan
+        from pyqa.server import running
 
-    token = os.environ.get(listening.TOKEN_VARIABLE, "").strip() or None
-    plan = Plan(model or None, device, precision, threshold, workers)
-    with listening.listen(host, port, token) as listener:
-        running.serve(plan, listener, token, max_body_mb << 20)
+    token = os.environ.get(running.TOKEN_VARIABLE, "").strip() or None
+    with running.listen(host, port, token) as listener:
+        reader = pyqa.load(
+            model or None, device=device, precision=precision, threshold=threshold, threads=threads
+        )
+        running.serve(reader, listener, token, workers, max_body_mb << 20)

@@ -19,8 +19,8 @@ class Accurate(Fast):
     def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
         """The transformer reads passages and questions apart, so it reads each passage once."""
         lengths = batch.passage_lengths, batch.question_lengths
-        results = []
-        for x, pieces, n in zip(super().texts(batch, words), batch.pieces, lengths, strict=True):
-            in_context = self.dropout(add_norm([self.bert(pieces, len(x))], n))
+        pieces, results = (batch.passage_pieces, batch.question_pieces), []
+        for x, text, n in zip(super().texts(batch, words), pieces, lengths, strict=True):
+            in_context = self.dropout(add_norm([self.bert(text)], n))
             results.append(add_norm([x, self.project_bert(in_context, n)], n, scales=(1, 2)))
         return results

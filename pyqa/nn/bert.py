@@ -2,11 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pyqa.store.config import EncoderConfig
 from pyqa.text.pieces import Pieces
-from pyqa_kernels import Linear, add_norm, attention
+from pyqa_kernels import Linear, add_norm, attention, embedding_bag, take_rows
+
+_EMBEDDING_GAIN = 256  # Embeddings are so small that the epsilon of add_norm would shrink them.
 
 
 class Bert(nn.Module):
@@ -17,17 +18,16 @@ class Bert(nn.Module):
         super().__init__()
         self.register_buffer("pieces", torch.empty(config.pieces, d, dtype=torch.float16))
         self.register_buffer("positions", torch.empty(config.positions, d))
-        self.norm = nn.LayerNorm(d, eps=1e-12).requires_grad_(False)
+        self.norm = AddNorm(d).requires_grad_(False)
         self.layers = nn.ModuleList(Layer(config, d) for _ in range(config.layers))
 
-    def forward(self, text: Pieces, rows: int) -> Tensor:
-        """[rows, T, d]: each word's mean over its pieces."""
-        x = functional.embedding(text.numbers, self.pieces)
-        x = self.norm(x + self.positions[: x.shape[1]])
+    def forward(self, text: Pieces[Tensor]) -> Tensor:
+        """[R, T, d]: each word's mean over its pieces."""
+        terms = [take_rows(self.pieces, text.numbers), take_rows(self.positions, text.positions)]
+        x = self.norm(terms, text.lengths, scales=(_EMBEDDING_GAIN,) * 2)
         for layer in self.layers:
             x = layer(x, text.lengths)
-        words = functional.embedding_bag(text.places, x.flatten(0, 1), text.offsets, mode="mean")
-        return words.unflatten(0, (rows, -1))
+        return embedding_bag(x, text.places, text.offsets)
 
 
 class Layer(nn.Module):
@@ -42,8 +42,8 @@ class Layer(nn.Module):
     def forward(self, x: Tensor, n: Tensor) -> Tensor:
         queries, keys, values = self.queries(x, n), self.keys(x, n), self.values(x, n)
         attended = attention(queries, keys, values, n, n, heads=self.heads)
-        x = self.attention_norm(x, self.mix(attended, n), n)
-        return self.output_norm(x, self.contract(self.expand(x, n), n), n)
+        x = self.attention_norm([x, self.mix(attended, n)], n)
+        return self.output_norm([x, self.contract(self.expand(x, n), n)], n)
 
 
 class AddNorm(nn.Module):
@@ -51,6 +51,5 @@ class AddNorm(nn.Module):
         super().__init__()
         self.weight, self.bias = nn.Parameter(torch.ones(d)), nn.Parameter(torch.zeros(d))
 
-    def forward(self, x: Tensor, change: Tensor, n: Tensor) -> Tensor:
-        x = add_norm([x, change], n)
-        return torch.addcmul(self.bias.to(x.dtype), x, self.weight.to(x.dtype))
+    def forward(self, terms: list[Tensor], n: Tensor, scales: tuple[int, ...] = (1, 1)) -> Tensor:
+        return add_norm(terms, n, scales=scales, weight=self.weight, bias=self.bias)

@@ -2,11 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pyqa.text.lexicon import CHARACTER_CODES, DistinctWords
+from pyqa_kernels import embedding_bag
 
 _CHARACTER_WIDTH, _FILTER_LENGTH = 16, 5
+_WORDS_AT_ONCE = 8192  # Each takes several kilobytes on the way.
 
 
 class WordVectors(nn.Module):
@@ -28,16 +29,13 @@ class WordVectors(nn.Module):
 
     @torch.no_grad()
     def centre_on(self, words: DistinctWords) -> None:
-        self.mean.copy_((self._sums(words) * words.weights).mean(0))
+        self.mean.copy_(
+            embedding_bag(self.table, words.table_rows, words.offsets, power=0.5).mean(0)
+        )
 
     def forward(self, words: DistinctWords) -> Tensor:
-        centred = torch.addcmul(-self.mean, self._sums(words), words.weights)
-        lengths = torch.linalg.vector_norm(centred, dim=1, keepdim=True)
-        return centred / (lengths.clamp(min=1e-12) * centred.shape[1] ** -0.5)
-
-    def _sums(self, words: DistinctWords) -> Tensor:
-        return functional.embedding_bag(
-            words.table_rows, self.table, words.offsets, mode="sum", sparse=self.table.requires_grad
+        return embedding_bag(
+            self.table, words.table_rows, words.offsets, power=0.5, centre=self.mean
         )
 
 
@@ -50,5 +48,8 @@ class CharacterCnn(nn.Module):
         self.filters = nn.Linear(_FILTER_LENGTH * _CHARACTER_WIDTH, filters)
 
     def forward(self, words: DistinctWords) -> Tensor:
-        stretches = self.characters(words.characters).unfold(1, _FILTER_LENGTH, 1).flatten(2)
+        return torch.cat(list(map(self._vectors, words.characters.split(_WORDS_AT_ONCE))))
+
+    def _vectors(self, codes: Tensor) -> Tensor:
+        stretches = self.characters(codes).unfold(1, _FILTER_LENGTH, 1).flatten(2)
         return self.filters(stretches).amax(1).relu()

@@ -3,13 +3,25 @@
 import torch
 from torch import Tensor, nn
 
-from pyqa.nn.layers import Logits, Network, logits_from, take_rows
+from pyqa.nn.layers import Logits, Network, logits_from
 from pyqa.store.config import ModelConfig
-from pyqa.text.batch import MATCH_COUNT, Batch
+from pyqa.text.batch import Batch
 from pyqa.text.layout import LAYOUT_COUNT
+from pyqa.text.lexicon import DistinctWords
 from pyqa.text.words import SHAPE_COUNT
-from pyqa_kernels import LSTM, Linear, add_norm, attention, coattention, coattention_softmax, point
+from pyqa_kernels import (
+    LSTM,
+    Linear,
+    add_norm,
+    attention,
+    coattention,
+    coattention_softmax,
+    point,
+    take_rows,
+    word_matches,
+)
 
+MATCH_COUNT = 3  # of the features that word_matches gives a passage word
 SELF_ATTENTION_WIDTH = 64
 RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
 
@@ -46,29 +58,35 @@ class Fast(Network):
         self.layout = Linear(LAYOUT_COUNT, d, bias=False) if config.layout else None
         self.rereading = Rereading(d) if config.rereading else None
 
-    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
-        count = torch.full((1,), len(vectors), device=vectors.device)
-        return add_norm([self.project([vectors[None], 3 * shapes[None]], count)], count)[0]
+    def embed(self, vectors: Tensor, words: DistinctWords) -> Tensor:
+        one = torch.ones_like(words.offsets)  # Each word is a sequence of its own.
+        projected = self.project([vectors[:, None], 3 * words.shapes[:, None]], one)
+        return add_norm([projected], one)[:, 0]
 
     def forward(self, batch: Batch, words: Tensor) -> Logits:
         n, m, drop = batch.context_lengths, batch.question_lengths, self.dropout
         d = len(self.pool_query)
-        told, asked = self.texts(batch, words)
+        passages, questions = self.texts(batch, words)
+        context_matches, question_matches = word_matches(
+            batch.keys, batch.passages, batch.passage_of, batch.questions, n, m
+        )
 
         lengths = batch.passage_lengths
         if self.layout:
-            told = add_norm([told, self.layout(batch.layout, lengths)], lengths, scales=(1, 2))
-        p, q = self.encode(batch, told, asked)
-        p = add_norm([told, p], lengths, scales=RESIDUAL)
-        matches = self.question_matches(batch.question_matches, m)
-        q = add_norm([asked, q, matches], m, scales=(*RESIDUAL, 2))
+            passages = add_norm(
+                [passages, self.layout(batch.layout, lengths)], lengths, scales=(1, 2)
+            )
+        p, q = self.encode(batch, passages, questions)
+        p = add_norm([passages, p], lengths, scales=RESIDUAL)
+        matches = self.question_matches(question_matches, m)
+        q = add_norm([questions, q, matches], m, scales=(*RESIDUAL, 2))
         q = add_norm([q, self.question_lstm(drop(q), m)], m, scales=RESIDUAL)  # [B, m, d]
 
         # Exact and soft matches between the words of the two texts.
-        context_keys = take_rows(self.align_keys(told, lengths), batch.passage_of)
-        question_keys = self.align_keys(asked, m)
-        aligned = attention(context_keys, question_keys, self.align_values(asked, m), n, m)
-        matches = self.context_matches(batch.context_matches, n)
+        context_keys = take_rows(self.align_keys(passages, lengths), batch.passage_of)
+        question_keys = self.align_keys(questions, m)
+        aligned = attention(context_keys, question_keys, self.align_values(questions, m), n, m)
+        matches = self.context_matches(context_matches, n)
         x = add_norm([take_rows(p, batch.passage_of), aligned, matches], n, scales=(1, 1, 2))
 
         # From here on, x is [B, n, d].
@@ -85,11 +103,12 @@ class Fast(Network):
         if self.rereading:
             q = self.rereading(q, m, x, n)
         one = torch.ones_like(m)
-        pooled = attention(self.pool_query.expand(len(q), 1, d), q, q, one, m)  # [B, 1, d]
+        pool_queries = take_rows(self.pool_query.view(1, 1, d), torch.zeros_like(m))
+        pooled = attention(pool_queries, q, q, one, m)  # [B, 1, d]
         pointers = self.pointers(pooled, one).view(-1, 3, d)
         scores = point(pointers, drop(x), n) * d**-0.5
         return logits_from(
-            scores, n, lambda: coattention_softmax(context_keys @ question_keys.mT, n, m)[1]
+            scores, n, lambda: coattention_softmax(point(context_keys, question_keys, m), n, m)[1]
         )
 
 

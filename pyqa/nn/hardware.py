@@ -1,21 +1,26 @@
-"""Choosing the device and the precision that a model runs with."""
+"""Where and how PyTorch runs a model: its device, precision and threads."""
 
-from contextlib import AbstractContextManager
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from pyqa.errors import PyqaError
-from pyqa.nn.allocator import keep_freed_memory
-from pyqa_kernels import cpu_has_bfloat16, cpu_has_int8, instruction_set
-
-PRECISIONS = ("int8", "bfloat16", "float32")
+from pyqa.reader.resources import Precision, choose_precision
+from pyqa_kernels import instruction_set
+from pyqa_kernels.ops.openmp import brief_spinning
 
 
 class Hardware(NamedTuple):
     device: torch.device
     dtype: torch.dtype
     int8: bool  # whether frozen weights multiply in int8
+
+    @property
+    def precision(self) -> Precision:
+        return Precision(self.dtype == torch.bfloat16, self.int8)
 
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
@@ -29,18 +34,35 @@ class Hardware(NamedTuple):
 
 def choose_hardware(device: str | None = None, precision: str | None = None) -> Hardware:
     """By default a GPU if there is one, and the fastest precision that the device has."""
-    if precision not in (None, *PRECISIONS):
-        raise PyqaError(f"there is no precision {precision!r}; choose from {', '.join(PRECISIONS)}")
     chosen = _device_named(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    if chosen.type == "cpu":
-        keep_freed_memory()
-        has_bfloat16 = cpu_has_bfloat16()
-    else:
-        has_bfloat16 = torch.cuda.get_device_capability(chosen) >= (8, 0)
-    fastest = precision in (None, "int8")
-    in_bfloat16 = has_bfloat16 if fastest else precision == "bfloat16"
-    in_int8 = fastest and chosen.type == "cpu" and cpu_has_int8()
+    is_recent = None if chosen.type == "cpu" else torch.cuda.get_device_capability(chosen) >= (8, 0)
+    in_bfloat16, in_int8 = choose_precision(precision, gpu_has_bfloat16=is_recent)
     return Hardware(chosen, torch.bfloat16 if in_bfloat16 else torch.float32, in_int8)
+
+
+@contextmanager
+def torch_settings(threads: int | None = None) -> Iterator[None]:
+    """Gives PyTorch the settings that pyqa's code expects, and then the host's own back."""
+    with ExitStack() as stack:
+        if (dtype := torch.get_default_dtype()) != torch.float32:
+            stack.callback(torch.set_default_dtype, dtype)
+            torch.set_default_dtype(torch.float32)
+        if threads not in (None, usual := torch.get_num_threads()):
+            stack.callback(torch.set_num_threads, usual)
+            torch.set_num_threads(threads)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        stack.enter_context(torch.autocast("cpu", enabled=False))
+        stack.enter_context(brief_spinning())
+        yield
+
+
+def on(device: torch.device, arrays: Any) -> Any:
+    """An array as a tensor on the device, or a named tuple with each of its arrays so."""
+    if isinstance(arrays, np.ndarray):
+        tensor = torch.from_numpy(arrays)
+        return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+    return arrays and type(arrays)(*(on(device, part) for part in arrays))
 
 
 def _device_named(name: str) -> torch.device:

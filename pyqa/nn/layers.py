@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import Linear, point
-from pyqa_kernels.masking import length_mask
+from pyqa.text.lexicon import DistinctWords
+from pyqa_kernels import Linear, point, span_logits, take_rows
 
 # Works out a network's attention weights [B, n, m] when a picture needs them. One that attends
 # with the whole question at once has m = 1.
@@ -32,13 +31,13 @@ class Logits(NamedTuple):
 
 
 class Network(nn.Module):
-    """`network(batch, network.embed(vectors, shapes))` gives `Logits`."""
+    """`network(batch, network.embed(vectors, words))` gives `Logits`."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.dropout = SequenceDropout(config.dropout)
 
-    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
+    def embed(self, vectors: Tensor, words: DistinctWords) -> Tensor:
         """Whatever depends on a word alone, so that it is computed once per distinct word."""
         return vectors
 
@@ -76,21 +75,7 @@ def near_identity(width: int) -> Linear:
 
 def logits_from(scores: Tensor, lengths: Tensor, attention: Attention | None = None) -> Logits:
     """From three scores per word [B, 3, n]: as a start, as an end, and doubt in that start."""
-    is_real = length_mask(lengths, scores.shape[2])
-    start, end, doubt = scores.unbind(1)
-    start, end = torch.where(is_real, start, -torch.inf), torch.where(is_real, end, -torch.inf)
-    return Logits(start, end, (start.detach().softmax(1) * doubt).sum(1), attention)
-
-
-def take_rows(table: Tensor, numbers: Tensor) -> Tensor:
-    """`table[numbers]`, by the route whose gradient is fast and repeatable on this device."""
-    rows = table.flatten(1)
-    taken = (
-        rows.index_select(0, numbers.flatten())
-        if table.is_cpu
-        else functional.embedding(numbers, rows)
-    )
-    return taken.view(*numbers.shape, *table.shape[1:])
+    return Logits(*span_logits(scores, lengths), attention)
 
 
 def take_words(x: Tensor, positions: Tensor) -> Tensor:

@@ -13,13 +13,13 @@ from pyqa.nn.classic.linear import LinearReader
 from pyqa.nn.classic.mix import Mix
 from pyqa.nn.embeddings import CharacterCnn, WordVectors
 from pyqa.nn.fast import Fast
+from pyqa.nn.hardware import torch_settings
 from pyqa.nn.layers import Logits, Network
+from pyqa.reader.model_scorer import batch_format
 from pyqa.store.config import Architecture, ModelConfig
 from pyqa.text.batch import Batch, Batcher
 from pyqa.text.corpus import Corpus
-from pyqa.text.layout import layout_codes
-from pyqa.text.lexicon import DistinctWords, Lexicon
-from pyqa.text.pieces import PieceFormat
+from pyqa.text.lexicon import DistinctWords
 from pyqa.text.vocabulary import Vocabulary
 from pyqa.text.windows import Windowing
 
@@ -43,21 +43,19 @@ class Model(nn.Module):
         self.words = WordVectors(vocabulary.size, config.word_width)
         self.characters = CharacterCnn(config.char_filters) if config.char_filters else None
         self.network = NETWORKS[config.arch](config)
-        self._piece_format = None
-        if encoder := config.encoder:
-            marks = (int(vocabulary.rows([mark])[0][0]) for mark in "|;")
-            self._piece_format = PieceFormat(
-                encoder.opening_piece, encoder.closing_piece, encoder.positions, *marks
-            )
+
+    @classmethod
+    def blank(cls, config: ModelConfig, vocabulary: Vocabulary) -> "Model":
+        """A model whose weights are yet to be set, made without using up random numbers."""
+        with torch_settings(), torch.random.fork_rng(devices=[]):
+            return cls(config, vocabulary)
 
     @property
     def windowing(self) -> Windowing:
         return Windowing(self.config.window_words, self.config.overlap_words)
 
-    def batcher(self, corpus: Corpus, device: torch.device) -> Batcher:
-        lexicon = Lexicon(corpus.spellings, self.vocabulary, spelt=self.characters is not None)
-        layout = layout_codes(corpus) if self.config.layout else None
-        return Batcher(corpus, lexicon, self._piece_format, layout, device)
+    def batcher(self, corpus: Corpus) -> Batcher:
+        return batch_format(self.config, self.vocabulary).batcher(corpus)
 
     def forward(self, batch: Batch, words: DistinctWords) -> Logits:
         return self.network(batch, self.embed(words))
@@ -67,4 +65,4 @@ class Model(nn.Module):
         vectors = self.words(words)
         if self.characters:
             vectors = torch.cat([vectors, self.characters(words)], dim=1)
-        return self.network.embed(vectors, words.shapes)
+        return self.network.embed(vectors, words)

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from pyqa.reader.ensemble import members_of
 from pyqa.reader.reader import Reader
-from pyqa.reader.scorer import Readings
+from pyqa.reader.resources import thread_count
+from pyqa.reader.scorer import Pairs, log_sum_exp
 from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.words import Integers
 
@@ -27,35 +26,25 @@ class Inspection(NamedTuple):
         return self.question if len(weights) == len(self.question) else ["(whole question)"]
 
 
-@torch.inference_mode()
 def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Inspection | None:
     """The window that answers for the word at `offset`, or None if the context has no words."""
     corpus, scorer = Corpus([question], [context]), reader.scorer
-    pages = scorer.open(corpus, reader.limits)
-    if not (windows := pages.windows(0, 0)):
+    session = scorer.open(corpus, reader.limits, thread_count(reader.threads))
+    if not (windows := session.windows(0, 0)):
         return None
     word = corpus.ends.searchsorted(offset, "right")
     start, end, *_ = next((w for w in windows if word < w.own_end), windows[-1])
     window = Spans(np.array([start]), np.array([end - start]))
-    readings = Readings(np.zeros(1, np.int64), window, np.array([[0, end - start]]))
-    _, logits = next(pages.logits(readings))
-    first, last = ((x[0] / (scorer.temperature or 1)).softmax(0) for x in logits[:2])
+    pair = Pairs(np.zeros(1, np.int64), window, np.array([[0, end - start]]))
+    logits = next(session.logits(pair))
+    both = np.concatenate([logits.start, logits.end]) / (scorer.temperature or 1)
     longest = reader.limits.answer or scorer.max_answer_words
-    spans = first.outer(last).triu().tril(longest - 1)
-
-    asked = corpus.words[corpus.questions.positions()]
-    attention = []
-    for member in members_of(scorer):
-        if member is not scorer:
-            _, logits = next(member.open(corpus, reader.limits).logits(readings))
-        if weights := logits.attention:
-            real = weights()[0, : end - start, : len(asked)]  # without any sentinels
-            attention.append((member.name, real.float().T.cpu().numpy()))
+    spans = np.tril(np.triu(np.outer(*np.exp(both - log_sum_exp(both)))), longest - 1)
     return Inspection(
-        [corpus.spellings[number] for number in asked],
+        [corpus.spellings[number] for number in corpus.words[corpus.questions.positions()]],
         [corpus.spellings[number] for number in corpus.words[start:end]],
         corpus.starts[start:end],
         corpus.ends[start:end],
-        (spans / spans.sum().clamp(min=1e-30)).cpu().numpy(),
-        attention,
+        spans / max(spans.sum(), 1e-30),
+        [(name, weights.T) for name, weights in session.attention(pair)],
     )

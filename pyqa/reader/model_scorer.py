@@ -1,113 +1,177 @@
-"""Scoring words with one of pyqa's own models."""
+"""Scoring words with one of pyqa's own models, whichever engine runs its network."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 
-from pyqa.nn.hardware import Hardware
-from pyqa.nn.layers import Logits
-from pyqa.nn.model import Model
-from pyqa.reader.scorer import Limits, Readings, batches_of
-from pyqa.text.batch import Batcher
+from pyqa.reader.scorer import Floats, Limits, Pairs, WordLogits, log_sum_exp, stop_if_unwanted
+from pyqa.store.config import ModelConfig
+from pyqa.text.batch import Batch, Batcher, BatchFormat
 from pyqa.text.corpus import Corpus, Spans
+from pyqa.text.lexicon import DistinctWords
+from pyqa.text.pieces import PieceFormat
+from pyqa.text.vocabulary import Vocabulary
 from pyqa.text.windows import Window, Windowing
 from pyqa.text.words import Integers
-from pyqa_kernels import use_int8
 
-# On a CPU, a batch's activations should stay in the caches.
-_BATCH_WORDS = {"cpu": 24_000, "cuda": 200_000}
-_USUAL_QUESTION_WORDS = 64
-_WORDS_EMBEDDED_AT_ONCE = 2048
+Outputs = list[Floats]  # start [B, n], end [B, n] and no answer [B]
+
+_USUAL_QUESTION_TOKENS = 64
+_ENCODER_COST = 4  # of a token, in memory, against that of a word in the rest of the network
+_SHARED_PASSAGE_ROOM = 6  # A batch may grow by this much rather than encode a passage again.
+_FEWEST_TOKENS_PER_THREAD = 500
+_BATCHES_PER_THREAD = 32  # that are prepared at once
+
+
+class Engine(Protocol):
+    """Runs a network: as a recorded plan, or eagerly in PyTorch."""
+
+    parameters: int
+    batch_tokens: int  # the size of batch that suits it
+
+    def embed(self, words: DistinctWords[NDArray], threads: int) -> Any: ...
+
+    def start(
+        self, batches: list[Batch[NDArray]], words: Any, threads: int
+    ) -> Callable[[], Iterable[Outputs]]:
+        """May begin on the batches in other threads. Calling the result gives their outputs."""
+
+    def attention(self, batch: Batch[NDArray], words: Any, threads: int) -> Floats | None:
+        """[B, n, m], if the network has any."""
+
+
+def batch_format(config: ModelConfig, vocabulary: Vocabulary) -> BatchFormat:
+    pieces = None
+    if encoder := config.encoder:
+        marks = (int(vocabulary.rows([mark])[0][0]) for mark in "|;")
+        pieces = PieceFormat(
+            encoder.opening_piece, encoder.closing_piece, encoder.positions, *marks
+        )
+    return BatchFormat(vocabulary, config.char_filters > 0, config.layout, pieces)
 
 
 class ModelScorer:
-    """Takes the model over: it can no longer be trained."""
+    def __init__(
+        self,
+        config: ModelConfig,
+        vocabulary: Vocabulary,
+        engine: Engine,
+        folder: Path | None = None,
+    ) -> None:
+        self.name, self.folder = folder.resolve().name if folder else config.arch, folder
+        self.config, self.format, self.engine = config, batch_format(config, vocabulary), engine
+        self.parameters, self.max_answer_words = engine.parameters, config.max_answer_words
+        self.temperature, self.threshold = config.temperature, config.threshold
 
-    def __init__(self, model: Model, hardware: Hardware, folder: Path | None = None) -> None:
-        self.name, self.folder = folder.resolve().name if folder else model.config.arch, folder
-        self.model, self.hardware = model.to(hardware.device).eval(), hardware
-        self.max_answer_words = model.config.max_answer_words
-        self.temperature, self.threshold = model.config.temperature, model.config.threshold
-        if hardware.int8:
-            use_int8(model)
-
-    def open(self, corpus: Corpus, limits: Limits) -> "ModelPages":
-        batcher = self.model.batcher(corpus, self.hardware.device)
-        return ModelPages(self.model, self.hardware, batcher, limits)
+    def open(self, corpus: Corpus, limits: Limits, threads: int) -> "ModelSession":
+        return ModelSession(self, self.format.batcher(corpus), limits, threads)
 
 
-class ModelPages:
-    def __init__(self, model: Model, hardware: Hardware, batcher: Batcher, limits: Limits) -> None:
-        self._model, self._hardware = model, hardware
-        self._batcher, corpus = batcher, batcher.corpus
+class _Started(NamedTuple):
+    batches: list[Integers]
+    finish: Callable[[], Iterable[Outputs]]
+
+
+class ModelSession:
+    def __init__(self, scorer: ModelScorer, batcher: Batcher, limits: Limits, threads: int) -> None:
+        self._scorer, self._batcher, self._threads = scorer, batcher, threads
+        config, corpus = scorer.config, batcher.corpus
         self._questions = corpus.questions
         if limits.question:
             first, length = corpus.questions
             self._questions = Spans(first, np.minimum(length, limits.question))
-        size = limits.window or model.windowing.size
-        overlap = model.windowing.overlap * min(size, model.windowing.size) // model.windowing.size
+        size = limits.window or config.window_words
+        overlap = config.overlap_words * min(size, config.window_words) // config.window_words
         windowing = Windowing(
             size,
             overlap if limits.overlap is None else limits.overlap,
-            limits.answer or model.config.max_answer_words,
+            limits.answer or config.max_answer_words,
         )
         self._windows = list(map(windowing.cut, corpus.passages.length.tolist()))
 
     def windows(self, question: int, passage: int) -> list[Window]:
         return self._windows[passage]
 
-    def read_by(self, model: Model) -> Self:
+    def read_by(self, scorer: ModelScorer) -> Self:
         """The same windows, for a model with the same vocabulary and no encoder."""
-        pages = copy.copy(self)
-        pages._model, pages._batcher = model, self._batcher._replace(piece_format=None)
-        return pages
+        session = copy.copy(self)
+        session._scorer, session._batcher = scorer, self._batcher._replace(piece_format=None)
+        return session
 
-    def logits(self, readings: Readings) -> Iterator[tuple[Integers, Logits]]:
-        model, (device, *_), lexicon = self._model, self._hardware, self._batcher.lexicon
-        questions = self._questions.take(readings.questions)
-        batches = _batches(questions, readings.windows, _BATCH_WORDS[device.type])
-        if readings.windows.length.sum() + questions.length.sum() < lexicon.size:
-            # A few windows of a long text need few of its words.
-            for rows in batches:
-                batch, own = self._batcher.batch_with_words(
-                    questions.take(rows), readings.windows.take(rows)
-                )
-                with self._hardware.autocast():
-                    logits = model(batch, own)
-                yield rows, self._calibrated(logits)
-            return
-        with self._hardware.autocast():
-            words = torch.cat(
-                [
-                    model.embed(lexicon.describe(slice(at, at + _WORDS_EMBEDDED_AT_ONCE), device))
-                    for at in range(0, lexicon.size, _WORDS_EMBEDDED_AT_ONCE)
-                ]
+    def logits(self, pairs: Pairs) -> Iterator[WordLogits]:
+        if not len(pairs.questions):
+            return iter(())
+        runs = self._runs(self._questions.take(pairs.questions), pairs.windows)
+        return self._finished(next(runs), runs)
+
+    def attention(self, pair: Pairs) -> list[tuple[str, Floats]]:
+        engine, question = self._scorer.engine, self._questions.take(pair.questions)
+        batch, words = self._batcher.batch_with_words(question, pair.windows)
+        weights = engine.attention(batch, engine.embed(words, self._threads), self._threads)
+        if weights is None:
+            return []
+        without_sentinels = weights[0, : pair.windows.length[0], : question.length[0]]
+        return [(self._scorer.name, without_sentinels)]
+
+    def _runs(self, questions: Spans, windows: Spans) -> Iterator[_Started]:
+        """Starts the engine on a few batches for each item that is asked for."""
+        engine, batcher, threads = self._scorer.engine, self._batcher, self._threads
+        words = engine.embed(batcher.lexicon.describe(), threads)
+        if len(windows.first) == 1:
+            yield _Started(
+                [_FIRST], engine.start([batcher.batch(questions, windows)], words, threads)
             )
-        for rows in batches:
-            batch = self._batcher.batch(questions.take(rows), readings.windows.take(rows))
-            with self._hardware.autocast():
-                logits = model.network(batch, words)
-            yield rows, self._calibrated(logits)
+            return
+        batches, step = self._batches(questions, windows), _BATCHES_PER_THREAD * threads
+        for some in (batches[at : at + step] for at in range(0, len(batches), step)):
+            inputs = [batcher.batch(questions.take(rows), windows.take(rows)) for rows in some]
+            yield _Started(some, engine.start(inputs, words, threads))
 
-    def _calibrated(self, logits: Logits) -> Logits:
-        config = self._model.config
-        if (config.odds_temperature, config.odds_shift) == (1, 0):
-            return logits
-        total = logits.start.logsumexp(1)
-        log_odds = (total - logits.no_answer) / config.odds_temperature + config.odds_shift
-        return logits._replace(no_answer=total - log_odds)
+    def _finished(self, run: _Started, later: Iterator[_Started]) -> Iterator[WordLogits]:
+        """Each run starts before the last one is finished, so that no thread waits for Python."""
+        config = self._scorer.config
+        for following in chain(later, [run]):
+            for rows, (start, end, no_answer) in zip(run.batches, run.finish(), strict=True):
+                stop_if_unwanted()
+                log_odds = log_sum_exp(start)[:, 0] - no_answer
+                yield WordLogits(
+                    rows, start, end, log_odds / config.odds_temperature + config.odds_shift
+                )
+            run = following
 
-
-def _batches(questions: Spans, windows: Spans, most_words: int) -> Iterator[Integers]:
-    """Readings of similar length, longest first, with those that share a window side by side."""
-    order = np.lexsort((windows.first, -windows.length))
-    # Unusually long questions go apart, so that they do not pad the others.
-    room = np.maximum(_USUAL_QUESTION_WORDS, 2 ** np.frexp(questions.length - 1)[1])
-    for question_words in set(room.tolist()):
-        yield from batches_of(
-            order[room[order] == question_words], windows.length + room, most_words
+    def _batches(self, questions: Spans, windows: Spans) -> list[Integers]:
+        """Pairs of similar length, longest first, with those that share a window side by side."""
+        question_sizes, sizes, encoder_cost = questions.length, windows.length, 0
+        if self._batcher.piece_format:
+            totals, encoder_cost = self._batcher.token_totals(), _ENCODER_COST
+            question_sizes, sizes = (
+                totals[x.first + x.length] - totals[x.first] for x in (questions, windows)
+            )
+        # Unusually long questions go apart, so that they do not pad the others.
+        rooms = np.maximum(_USUAL_QUESTION_TOKENS, 2 ** np.frexp(question_sizes - 1)[1])
+        order = np.lexsort((windows.first, -sizes, rooms))
+        share = max(
+            _FEWEST_TOKENS_PER_THREAD, int(sizes.sum()) * (1 + encoder_cost) // self._threads
         )
+        most = min(self._scorer.engine.batch_tokens, share)
+
+        cuts, used, widest, last_room, last_first = [], 0, 0, 0, -1
+        columns = (column[order].tolist() for column in (rooms, sizes, windows.first))
+        for at, (room, size, first) in enumerate(zip(*columns, strict=True)):
+            is_new = first != last_first
+            if room != last_room or used >= (
+                most if is_new or not encoder_cost else most * _SHARED_PASSAGE_ROOM
+            ):
+                cuts.append(at)
+                used, widest, is_new = 0, size, True
+            used += widest * (1 + is_new * encoder_cost) + room // 4 * (1 + encoder_cost)
+            last_room, last_first = room, first
+        return np.split(order, cuts[1:])
+
+
+_FIRST = np.zeros(1, np.int64)

@@ -1,15 +1,11 @@
 """The calls and results of the question-answering pipeline of transformers 4."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from numbers import Integral
 from typing import Any
 
-from torch import nn
-
 from pyqa.errors import PyqaError, QuestionError
-from pyqa.loading import load_reader
-from pyqa.nn.huggingface.loading import adopt_checkpoint
 from pyqa.reader.ranking import Ranking
 from pyqa.reader.reader import Reader, check_probability
 from pyqa.reader.scorer import Limits
@@ -31,29 +27,9 @@ _OPTIONS = {*_LEAST_VALUES, *_WITHOUT_EFFECT, "handle_impossible_answer", "thres
 
 
 class Pipeline:
-    def __init__(
-        self,
-        model: Any,
-        *,
-        device: Any = None,
-        tokenizer: Any = None,
-        precision: str | None = None,
-        **options: Any,
-    ) -> None:
-        self._options = _checked(options)
-        if isinstance(device, int):
-            device = "cpu" if device < 0 else f"cuda:{device}"
-        device = device and str(device)
-        if isinstance(model, nn.Module):
-            self.reader = Reader(adopt_checkpoint(model, tokenizer, device))
-        elif isinstance(model, Reader):
-            self.reader = model
-        elif tokenizer is None or str(getattr(tokenizer, "name_or_path", tokenizer)) == str(model):
-            self.reader = load_reader(model, device, precision)
-        else:
-            raise PyqaError(
-                "a model given by name is read with its own tokenizer; leave tokenizer= out"
-            )
+    def __init__(self, load: Callable[[], Reader], options: dict[str, Any]) -> None:
+        self._options = _checked(options)  # first, since a model may take long to load
+        self.reader = load()
 
     def __call__(
         self, *inputs: Any, question: Any = None, context: Any = None, **given: Any
@@ -64,7 +40,7 @@ class Pipeline:
         """
         options = self._options | _checked(given)
         examples = _examples(inputs, question, context)
-        reader = Reader(self.reader.scorer, limits_from(options), self.reader.threshold)
+        reader = self.reader.replace(limits=limits_from(options))
         groups: Iterable[Iterable[tuple[str, str]]] = [pairs := _pairs(examples)]
         if not isinstance(examples, Sized):  # A stream's results must not wait long for more.
             groups = iter(lambda: list(islice(pairs, options.get("batch_size", _STREAM_BATCH))), [])

@@ -27,7 +27,7 @@ _SAYS_SOMETHING = regex.compile(r"[\w\p{S}]")  # Bare punctuation is no second a
 _Texts = dict[str, list]
 
 
-class _Reading(NamedTuple):
+class _Window(NamedTuple):
     document: int
     total_log_odds: float
     found: int  # how many of the spans exist
@@ -42,15 +42,15 @@ class Ranking(NamedTuple):
 
     documents: Sequence[str]
     search: Search
-    numbers: range  # of its readings in the search
-    readings: list[_Reading]
+    numbers: range  # of its windows in the search
+    windows: list[_Window]
     log_normaliser: float
     threshold: float  # the reader's
 
     def log_odds(self) -> float:
         """Of the likeliest window holding an answer. Many windows' small doubts are not evidence,
         so they do not add up."""
-        return max((reading.total_log_odds for reading in self.readings), default=-math.inf)
+        return max((window.total_log_odds for window in self.windows), default=-math.inf)
 
     def confidence(self) -> float:
         """Those odds as a probability, which is never quite 0."""
@@ -58,7 +58,7 @@ class Ranking(NamedTuple):
 
     def has_answer(self, threshold: float | None = None) -> bool:
         threshold = self.threshold if threshold is None else threshold
-        return bool(self.readings) and self.confidence() > threshold
+        return bool(self.windows) and self.confidence() > threshold
 
     def no_answer_score(self) -> float:
         return math.exp(-self.log_normaliser)
@@ -73,8 +73,8 @@ class Ranking(NamedTuple):
         """The best texts, which differ in wording and do not overlap. Only each window's first
         spans pool their probability, so that no score depends on `top_k`."""
         texts: _Texts = {}
-        for reading in self.readings:
-            self._pool(texts, reading)
+        for window in self.windows:
+            self._pool(texts, window)
         if top_k == 1:
             best = heapq.nlargest(1, texts.values(), itemgetter(0))
         else:
@@ -85,8 +85,8 @@ class Ranking(NamedTuple):
             if score >= min_score
         ]
 
-    def _pool(self, texts: _Texts, reading: _Reading) -> None:
-        number, _, found, starts, ends, scores = reading
+    def _pool(self, texts: _Texts, window: _Window) -> None:
+        number, _, found, starts, ends, scores = window
         document = self.documents[number]
         for start, end, score in zip(starts[:found], ends, scores, strict=False):
             text = _wording(document[start:end])
@@ -105,10 +105,10 @@ class Ranking(NamedTuple):
             (-entry[0], next(order), text, entry) for text, entry in pooled.items()
         ]
         # An entry with no text stands for a window's unseen spans, and scores as the best may.
-        for number, reading in zip(self.numbers, self.readings, strict=True):
-            if reading.found == SPANS_PER_WINDOW:
-                window = [number, reading.document, SPANS_PER_WINDOW]
-                queue.append((-reading.scores[-1], next(order), None, window))
+        for number, window in zip(self.numbers, self.windows, strict=True):
+            if window.found == SPANS_PER_WINDOW:
+                entry = [number, window.document, SPANS_PER_WINDOW]
+                queue.append((-window.scores[-1], next(order), None, entry))
         heapq.heapify(queue)
         seen, taken = set(pooled), defaultdict[int, list[tuple[int, int]]](list)
         while queue and -queue[0][0] >= min_score:
@@ -123,8 +123,8 @@ class Ranking(NamedTuple):
                         new, is_fruitful = [score, score, start, end, document], True
                         heapq.heappush(queue, (-score, next(order), text, new))
                 if len(scores) == wanted < _MOST_TO_TRY:
-                    window = [number, document, wanted * (1 if is_fruitful else 4)]
-                    heapq.heappush(queue, (-scores[-1], next(order), None, window))
+                    entry = [number, document, wanted * (1 if is_fruitful else 4)]
+                    heapq.heappush(queue, (-scores[-1], next(order), None, entry))
                 continue
             _, _, start, end, document = entry
             is_new = text not in seen or entry is pooled.get(text)
@@ -150,7 +150,7 @@ def rankings(
     documents: list[Sequence[str]],
     threshold: float,
 ) -> Iterator[Ranking]:
-    """One for each question's documents. `question_of` each reading must be in order."""
+    """One for each question's documents. `question_of` each window must be in order."""
     normalisers = np.zeros(len(documents))
     np.logaddexp.at(normalisers, question_of, search.total_log_odds)
     starts, ends, log_odds = search.best
@@ -159,6 +159,6 @@ def rankings(
     bounds = question_of.searchsorted(np.arange(len(documents) + 1)).tolist()
     for question, normaliser in enumerate(normalisers.tolist()):
         first, last = bounds[question : question + 2]
-        readings = list(map(_Reading, *[column[first:last].tolist() for column in columns]))
+        windows = list(map(_Window, *[column[first:last].tolist() for column in columns]))
         numbers = range(first, last)
-        yield Ranking(documents[question], search, numbers, readings, normaliser, threshold)
+        yield Ranking(documents[question], search, numbers, windows, normaliser, threshold)

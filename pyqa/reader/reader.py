@@ -1,7 +1,9 @@
 """From questions and text to answers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +11,15 @@ from pyqa.errors import PyqaError, QuestionError
 from pyqa.io.limits import check_document
 from pyqa.reader.answer import Answer
 from pyqa.reader.ranking import Ranking, rankings
-from pyqa.reader.scorer import Limits, Readings, Scorer
+from pyqa.reader.resources import thread_count
+from pyqa.reader.scorer import Limits, Pairs, Scorer
 from pyqa.reader.search import Search
-from pyqa.text.chunks import chunked
+from pyqa.text.chunks import Query, chunked, parts_of
 from pyqa.text.corpus import Corpus, Spans
 
 Context = str | Sequence[str]
-_Query = tuple[str, Sequence[str]]
+_Started = tuple[list[int], Callable[[], Iterator[Ranking]]]  # positions, and what finishes them
+_NOTHING: _Started = [], lambda: iter(())
 
 
 class Reader:
@@ -26,10 +30,16 @@ class Reader:
         scorer: Scorer,
         limits: Limits = Limits(),  # noqa: B008
         threshold: float | None = None,
+        threads: int | None = None,
     ) -> None:
-        self.scorer, self.limits = scorer, limits
+        self.scorer, self.limits, self.threads = scorer, limits, threads
         self.threshold = scorer.threshold if threshold is None else threshold
         check_probability("threshold", self.threshold)
+        thread_count(threads)
+
+    def replace(self, **changes: Any) -> "Reader":
+        """A reader of the same model, with other `limits`, `threshold` or `threads`."""
+        return Reader(**vars(self) | changes)
 
     def answer(
         self,
@@ -46,9 +56,8 @@ class Reader:
         `threshold`, which defaults to the reader's; `always_answer` makes it 0. Answers that
         score under `min_score` are left out.
         """
-        return self.answer_many([(question, context)], top_k, always_answer, min_score, threshold)[
-            0
-        ]
+        pairs = [(question, context)]
+        return self.answer_many(pairs, top_k, always_answer, min_score, threshold)[0]
 
     def answer_many(
         self,
@@ -68,34 +77,53 @@ class Reader:
 
     def rank(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[Ranking]:
         """Everything that was found for each pair, in order."""
+        ready: dict[int, Ranking] = {}
         done = 0
-        for queries in chunked(_checked(pairs), lambda query: query):
-            try:
-                yield from self._rank(queries)
-            except QuestionError as error:
-                raise QuestionError(done + error.index, error.cause) from None
-            done += len(queries)
+        # A part is finished only after the next has started, so that no thread waits for Python.
+        for (positions, finish), _ in pairwise(chain(self._started(pairs), [_NOTHING])):
+            for position, ranking in zip(positions, finish(), strict=True):
+                ready[position] = ranking
+                while done in ready:
+                    yield ready.pop(done)
+                    done += 1
 
-    def _rank(self, queries: list[_Query]) -> Iterator[Ranking]:
+    def _started(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[_Started]:
+        done = 0
+        for chunk in chunked(_checked(pairs), lambda query: query):
+            for part in parts_of(chunk):
+                try:
+                    yield [done + at for at in part], self._start([chunk[at] for at in part])
+                except QuestionError as error:
+                    raise QuestionError(done + part[error.index], error.cause) from None
+            done += len(chunk)
+
+    def _start(self, queries: list[Query]) -> Callable[[], Iterator[Ranking]]:
+        """Sets the model to work on the queries. Calling the result waits for their rankings."""
         numbers: dict[str, int] = {}
         passages = [
             [numbers.setdefault(text, len(numbers)) for text in texts] for _, texts in queries
         ]
         corpus = Corpus([question for question, _ in queries], list(numbers))
-        pages, firsts = self.scorer.open(corpus, self.limits), corpus.passages.first.tolist()
+        session = self.scorer.open(corpus, self.limits, thread_count(self.threads))
+        firsts = corpus.passages.first.tolist()
         rows = [
             (question, document, firsts[passage] + start, end - start, own - start, own_end - start)
             for question, of_question in enumerate(passages)
             for document, passage in enumerate(of_question)
-            for start, end, own, own_end in pages.windows(question, passage)
+            for start, end, own, own_end in session.windows(question, passage)
         ]
         table = np.array(rows, np.int64).reshape(-1, 6)
         question_of, document_of, first, length = table.T[:4]
-        readings = Readings(question_of, Spans(first, length), table[:, 4:])
-        longest = self.limits.answer or self.scorer.max_answer_words
-        search = Search(self.scorer, pages, corpus, readings, longest)
-        documents = [texts for _, texts in queries]
-        return rankings(search, question_of, document_of, documents, self.threshold)
+        pairs = Pairs(question_of, Spans(first, length), table[:, 4:])
+        batches = session.logits(pairs)
+
+        def finish() -> Iterator[Ranking]:
+            longest = self.limits.answer or self.scorer.max_answer_words
+            search = Search(self.scorer, batches, corpus, pairs, longest)
+            documents = [texts for _, texts in queries]
+            return rankings(search, question_of, document_of, documents, self.threshold)
+
+        return finish
 
 
 def check_probability(name: str, value: object) -> None:
@@ -103,7 +131,7 @@ def check_probability(name: str, value: object) -> None:
         raise PyqaError(f"{name} must be from 0 to 1, not {value!r}")
 
 
-def _checked(pairs: Iterable[tuple[str, Context]]) -> Iterator[_Query]:
+def _checked(pairs: Iterable[tuple[str, Context]]) -> Iterator[Query]:
     for index, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise QuestionError(index, "expected a pair of a question and its context")

@@ -1,19 +1,17 @@
-"""Running a model over windows of text, and finding each window's likeliest spans."""
+"""Finding each window's likeliest spans in a model's logits."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from pyqa.errors import PyqaError
-from pyqa.nn.tensors import on
-from pyqa.reader.scorer import Pages, Readings, Scorer
+from pyqa.reader.scorer import Floats, Pairs, Scorer, WordLogits, log_sum_exp
 from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.values import value_offsets
 from pyqa.text.words import Integers
-from pyqa_kernels import best_spans
+from pyqa_kernels.runtime import best_spans
 
 SPANS_PER_WINDOW = 20
 _LEAST_SHARE = 0.25
@@ -28,45 +26,38 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Reads every window once. `best` then holds each one's SPANS_PER_WINDOW best spans, and
-    `total_log_odds` the odds of all its spans together."""
+    """`best` holds each pair's SPANS_PER_WINDOW best spans, and `total_log_odds` the odds of all
+    its spans together."""
 
-    @torch.inference_mode()
     def __init__(
-        self, scorer: Scorer, pages: Pages, corpus: Corpus, readings: Readings, longest: int
+        self,
+        scorer: Scorer,
+        batches: Iterable[WordLogits],
+        corpus: Corpus,
+        pairs: Pairs,
+        longest: int,
     ) -> None:
-        self._windows, self._longest = readings.windows, longest
+        self._windows, self._longest = pairs.windows, longest
         self._starts, self._ends = value_offsets(corpus)
-        temperature, reach = scorer.temperature, max(longest, scorer.max_answer_words)
-        # By reading: each word's log odds as a start, and its log probability as an end.
-        self._logits: dict[int, NDArray[np.float32]] = {}
-        count = len(readings.owned)
+        # By pair: each word's log odds as a start, and its log probability as an end.
+        self._logits: dict[int, Floats] = {}
+        count, reach = len(pairs.owned), max(longest, scorer.max_answer_words)
         spans = np.empty((2, count, SPANS_PER_WINDOW), np.int64)
         log_odds, self.total_log_odds = np.empty(spans.shape[1:]), np.empty(count)
-        for rows, logits in pages.logits(readings) if count else ():
-            device = logits.start.device
-            owned, positions = readings.owned[rows], np.arange(logits.start.shape[1])
-            is_owned = on(device, (positions >= owned[:, :1]) & (positions < owned[:, 1:]))
-            start = torch.where(is_owned, logits.start - logits.no_answer[:, None], -torch.inf)
-            total = start.logsumexp(1, keepdim=True)
-            if temperature is None:
-                end = logits.end.log_softmax(1)
-            else:
-                start, end = ((x / temperature).log_softmax(1) for x in (start, logits.end))
-                start += total - _log_share_of_spans(start, end, reach)
-            lengths = on(device, self._windows.length[rows])
-            best = best_spans(start, end, lengths, max_length=longest, top_k=SPANS_PER_WINDOW)
-            spans[0, rows], spans[1, rows], log_odds[rows] = (x.cpu().numpy() for x in best)
-            self.total_log_odds[rows] = total.cpu().numpy()[:, 0]
-            both = torch.stack([start, end], dim=1).cpu().numpy()
+        for batch in batches:
+            rows, lengths = batch.pairs, self._windows.length[batch.pairs]
+            both, total = _span_terms(batch, pairs.owned[rows], scorer.temperature, reach)
+            best = best_spans(both[:, 0], both[:, 1], lengths, longest, SPANS_PER_WINDOW)
+            spans[0, rows], spans[1, rows], log_odds[rows] = best
+            self.total_log_odds[rows] = total
             self._logits.update(zip(rows.tolist(), both, strict=True))
         if not np.isfinite(self.total_log_odds + log_odds[:, 0]).all():
             raise PyqaError("the model gave scores that are not numbers: its weights are damaged")
         self.best = self._found(self._windows.first[:, None], spans[0], spans[1], log_odds)
 
-    def more(self, reading: int, count: int, taken: list[tuple[int, int]]) -> Found:
-        """Up to `count` of one reading's best spans that overlap none of the `taken` offsets."""
-        base, length = self._windows.first[reading], self._windows.length[reading]
+    def more(self, pair: int, count: int, taken: list[tuple[int, int]]) -> Found:
+        """Up to `count` of one pair's best spans that overlap none of the `taken` offsets."""
+        base, length = self._windows.first[pair], self._windows.length[pair]
         starts, ends = self._starts[base : base + length], self._ends[base : base + length]
         is_free = np.ones(length, np.bool)
         for start, end in taken:
@@ -75,22 +66,20 @@ class Search:
         if not len(edges):
             return Found(edges, edges, np.empty(0))
         free = Spans(edges[::2], edges[1::2] - edges[::2])
-        rows = np.ascontiguousarray(self._logits[reading][:, free.padded()])
-        first, last, log_odds = best_spans(
-            rows[0], rows[1], free.length, max_length=self._longest, top_k=count
-        )
+        rows = np.ascontiguousarray(self._logits[pair][:, free.padded()])
+        first, last, log_odds = best_spans(rows[0], rows[1], free.length, self._longest, count)
         order = np.argsort(-log_odds, axis=None, kind="stable")[: min(count, (first >= 0).sum())]
         bases = base + free.first[order // count]
         return self._found(bases, first.flat[order], last.flat[order], log_odds.flat[order])
 
-    def word_logits(self, readings: range) -> NDArray[np.float32]:
-        """[2, n]: the log odds of a start and of an end at each word of the readings' one text."""
-        first, last = self._windows.first[[readings[0], readings[-1]]]
-        length = last + self._windows.length[readings[-1]] - first
+    def word_logits(self, pairs: range) -> Floats:
+        """[2, n]: the log odds of a start and of an end at each word of the pairs' one text."""
+        first, last = self._windows.first[[pairs[0], pairs[-1]]]
+        length = last + self._windows.length[pairs[-1]] - first
         merged = np.full((2, length), -np.inf, np.float32)
-        for reading in readings:
-            at, size = self._windows.first[reading] - first, self._windows.length[reading]
-            part = self._logits[reading][:, :size] + [[0], [self.total_log_odds[reading]]]
+        for pair in pairs:
+            at, size = self._windows.first[pair] - first, self._windows.length[pair]
+            part = self._logits[pair][:, :size] + [[0], [self.total_log_odds[pair]]]
             merged[:, at : at + size] = np.logaddexp(merged[:, at : at + size], part)
         return merged
 
@@ -101,10 +90,25 @@ class Search:
         )
 
 
-def _log_share_of_spans(start: Tensor, end: Tensor, longest: int) -> Tensor:
+def _span_terms(
+    batch: WordLogits, owned: Integers, temperature: float | None, longest: int
+) -> tuple[Floats, Floats]:
+    """Terms [B, 2, n] for a start and an end, whose sum is their span's log odds; and the log odds
+    [B] of an answer that starts at an owned word."""
+    both, positions = np.stack([batch.start, batch.end], axis=1), np.arange(batch.start.shape[1])
+    both[:, 0][(positions < owned[:, :1]) | (positions >= owned[:, 1:])] = -np.inf
+    total = batch.log_odds[:, None] + log_sum_exp(both[:, 0]) - log_sum_exp(batch.start)
+    both /= temperature or 1
+    both -= log_sum_exp(both)
+    both[:, 0] += total if temperature is None else total - _log_share_of_spans(both, longest)
+    return both, total[:, 0]
+
+
+def _log_share_of_spans(log_probabilities: Floats, longest: int) -> Floats:
     """[B, 1]: how often a start and an end, drawn apart, make a span. Two equally likely answers
     would otherwise score a quarter each, and lose the rest to pairs of one's start and the other's
     end. A share under the floor means that the answer is out of reach, and is not made up for."""
-    ends_from = end.exp().flip(1).cumsum(1).flip(1)
-    ends_from[:, :-longest] -= ends_from[:, longest:].clone()
-    return (start.exp() * ends_from).sum(1, keepdim=True).clamp_(min=_LEAST_SHARE).log_()
+    start, end = np.exp(log_probabilities).swapaxes(0, 1)
+    ends_from = end[:, ::-1].cumsum(1)[:, ::-1]
+    ends_from[:, :-longest] -= ends_from[:, longest:]
+    return np.log(np.maximum((start * ends_from).sum(1, keepdims=True), _LEAST_SHARE))

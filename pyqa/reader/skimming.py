@@ -1,19 +1,14 @@
 """Letting a quick model skim long text, so that a better one reads only the likeliest windows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from pyqa.nn.layers import Logits
-from pyqa.nn.tensors import on
-from pyqa.reader.model_scorer import ModelPages, ModelScorer
-from pyqa.reader.scorer import Limits, Readings
-from pyqa.store.folder import load_model
+from pyqa.reader.model_scorer import ModelScorer, ModelSession
+from pyqa.reader.scorer import Floats, Limits, Pairs, WordLogits
 from pyqa.text.corpus import Corpus
 from pyqa.text.windows import Window
 from pyqa.text.words import Integers
@@ -26,57 +21,63 @@ _SHARE_OF_ODDS, _MOST_WORDS = 0.9, 1200
 class Skimming:
     """The two models must have one word table. The skimmer is loaded when first needed."""
 
-    def __init__(self, reader: ModelScorer, skimmer_folder: Path) -> None:
-        self.reader, self._skimmer_folder = reader, skimmer_folder
-        self.name, self.folder, self.model = reader.name, reader.folder, reader.model
-        self.hardware, self.max_answer_words = reader.hardware, reader.max_answer_words
+    def __init__(self, reader: ModelScorer, load_skimmer: Callable[[], ModelScorer]) -> None:
+        self.reader, self._load_skimmer = reader, load_skimmer
+        self.name, self.folder = reader.name, reader.folder
+        self.parameters, self.max_answer_words = reader.parameters, reader.max_answer_words
         self.temperature, self.threshold = reader.temperature, reader.threshold
 
     @cached_property
     def skimmer(self) -> ModelScorer:
-        model = load_model(self._skimmer_folder, self.model.vocabulary)
-        model.words = self.model.words
-        return ModelScorer(model, self.hardware)
+        return self._load_skimmer()
 
-    def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
-        return _Pages(self, self.reader.open(corpus, limits))
+    def open(self, corpus: Corpus, limits: Limits, threads: int) -> "_Session":
+        return _Session(self, self.reader.open(corpus, limits, threads))
 
 
-class _Pages:
-    def __init__(self, scorer: Skimming, pages: ModelPages) -> None:
-        self._scorer, self._pages = scorer, pages
+class _Session:
+    def __init__(self, scorer: Skimming, session: ModelSession) -> None:
+        self._scorer, self._session = scorer, session
 
     def windows(self, question: int, passage: int) -> list[Window]:
-        return self._pages.windows(question, passage)
+        return self._session.windows(question, passage)
 
-    def logits(self, readings: Readings) -> Iterator[tuple[Integers, Logits]]:
-        """A window that was only skimmed keeps the skimmer's spans, for when many answers are
-        wanted, but counts for less than any of its question's windows that were read."""
-        questions, lengths = readings.questions, readings.windows.length
-        is_long = np.bincount(questions, lengths)[questions] > _WORDS_READ_WHOLE
+    def attention(self, pair: Pairs) -> list[tuple[str, Floats]]:
+        return self._session.attention(pair)
+
+    def logits(self, pairs: Pairs) -> Iterator[WordLogits]:
+        questions = pairs.questions
+        is_long = np.bincount(questions, pairs.windows.length)[questions] > _WORDS_READ_WHOLE
         is_long &= np.bincount(questions)[questions] > 1
         if not is_long.any():
-            yield from self._pages.logits(readings)
-            return
+            return self._session.logits(pairs)
+        skimmed = _logits_of(self._session.read_by(self._scorer.skimmer), pairs, is_long)
+        return self._after_skimming(pairs, is_long, skimmed)
 
-        skimmer, log_odds = self._scorer.skimmer, np.zeros(len(questions))
-        skimmed = list(_logits_of(self._pages.read_by(skimmer.model), readings, is_long))
-        for rows, logits in skimmed:
-            log_odds[rows] = logits.log_odds().cpu().numpy()
+    def _after_skimming(
+        self, pairs: Pairs, is_long: NDArray[np.bool], batches: Iterator[WordLogits]
+    ) -> Iterator[WordLogits]:
+        """A window that was only skimmed keeps the skimmer's spans, for when many answers are
+        wanted, but counts for less than any of its question's windows that were read."""
+        questions, lengths = pairs.questions, pairs.windows.length
+        skimmed, log_odds = [], np.zeros(len(questions))
+        for batch in batches:
+            skimmed.append(batch)
+            log_odds[batch.pairs] = batch.log_odds
         is_read = ~is_long
         is_read[is_long] = likeliest(questions[is_long], log_odds[is_long], lengths[is_long])
 
         ceilings = np.full(questions.max() + 1, np.inf, np.float32)
-        for rows, logits in _logits_of(self._pages, readings, is_read):
-            np.minimum.at(ceilings, questions[rows], logits.log_odds().cpu().numpy() - 1)
-            yield rows, logits
-        scale, device = self._scorer.temperature / skimmer.temperature, skimmer.hardware.device
-        for rows, logits in skimmed:
-            if len(kept := np.flatnonzero(~is_read[rows])):
-                rows, at = rows[kept], on(device, kept)
-                odds = torch.minimum(logits.log_odds()[at], on(device, ceilings[questions[rows]]))
-                start, end = logits.start[at] * scale, logits.end[at] * scale
-                yield rows, Logits(start, end, start.logsumexp(1) - odds)
+        for batch in _logits_of(self._session, pairs, is_read):
+            np.minimum.at(ceilings, questions[batch.pairs], batch.log_odds - 1)
+            yield batch
+        scale = self._scorer.temperature / self._scorer.skimmer.temperature
+        for batch in skimmed:
+            rows, start, end, odds = (part[~is_read[batch.pairs]] for part in batch)
+            if len(rows):
+                yield WordLogits(
+                    rows, start * scale, end * scale, np.minimum(odds, ceilings[questions[rows]])
+                )
 
 
 def likeliest(questions: Integers, log_odds: NDArray, lengths: Integers) -> NDArray[np.bool]:
@@ -93,12 +94,8 @@ def likeliest(questions: Integers, log_odds: NDArray, lengths: Integers) -> NDAr
 
 
 def _logits_of(
-    pages: ModelPages, readings: Readings, is_wanted: NDArray[np.bool]
-) -> Iterator[tuple[Integers, Logits]]:
-    """Those of some readings, with their numbers among all. Attention would hold much memory."""
+    session: ModelSession, pairs: Pairs, is_wanted: NDArray[np.bool]
+) -> Iterator[WordLogits]:
+    """The logits of some pairs, with their numbers among all."""
     numbers = np.flatnonzero(is_wanted)
-    some = Readings(
-        readings.questions[numbers], readings.windows.take(numbers), readings.owned[numbers]
-    )
-    for rows, logits in pages.logits(some):
-        yield numbers[rows], logits._replace(attention=None)
+    return (x._replace(pairs=numbers[x.pairs]) for x in session.logits(pairs.take(numbers)))

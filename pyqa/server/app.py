@@ -1,36 +1,36 @@
 """The routes."""
 
-from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.responses import Response
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.types import ASGIApp
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pyqa.server import schemas
 from pyqa.server.guard import Guard
 from pyqa.server.lanes import Lanes
 from pyqa.server.metrics import Metrics
 from pyqa.server.refusals import EXPECTED_ERRORS, refuse
-from pyqa.server.workers import Worker
 
 _ASSETS = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
     "/page.js": ("page.js", "text/javascript"),
 }
+_REQUESTS: dict[str, type[schemas.Request]] = {
+    "/": schemas.PipelineRequest,
+    "/answers": schemas.BatchRequest,
+    "/explain": schemas.ExplainRequest,
+}
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 _ERRORS: dict[int | str, dict[str, Any]] = {kind: {"model": schemas.Error} for kind in ("4XX", 503)}
 
 
-def make_app(
-    workers: Sequence[Worker], parameters: int, token: str | None, most_bytes: int
-) -> ASGIApp:
-    metrics = Metrics(workers)
-    lanes = Lanes(workers, parameters, most_bytes, metrics)
+def make_app(lanes: Lanes, metrics: Metrics, token: str | None, most_bytes: int) -> ASGIApp:
     # FastAPI's own telemetry would record URLs and errors, which may hold users' text.
     app = FastAPI(
         title="pyqa", redoc_url=None, telemetry={"tracing": False, "metrics": False, "logs": False}
@@ -40,9 +40,7 @@ def make_app(
     shared: dict[str, Any] = {"responses": _ERRORS, "dependencies": security}
 
     async def respond(request: schemas.Request, client: Request) -> Response:
-        return Response(
-            await lanes.answer(request, client.is_disconnected), media_type="application/json"
-        )
+        return Response(await lanes.answer(request, client.receive), media_type="application/json")
 
     @app.post("/", response_model=schemas.PipelineAnswer | list[schemas.PipelineAnswer], **shared)
     async def question_answering(request: schemas.PipelineRequest, client: Request) -> Response:
@@ -61,8 +59,6 @@ def make_app(
 
     @app.get("/health")
     async def health() -> dict[str, str]:
-        if any(worker.is_broken for worker in workers):
-            raise HTTPException(503, "a worker died, and could not load the model again")
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
@@ -78,6 +74,27 @@ def make_app(
         app.add_route(path, asset, include_in_schema=False)
     for kind in (*EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, refuse)
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        """Answers a sound POST itself, since FastAPI takes longer over one than the model does."""
+        if (request := _sound_request(scope)) is None:
+            return await app(scope, receive, send)
+        await receive()  # the body
+        try:
+            response = Response(await lanes.answer(request, receive), media_type="application/json")
+        except Exception as error:
+            response = await refuse(None, error)
+        await response(scope, receive, send)
+
     return Guard(
-        app, token, most_bytes, {getattr(route, "path", "") for route in app.routes}, metrics
+        route, token, most_bytes, {getattr(route, "path", "") for route in app.routes}, metrics
     )
+
+
+def _sound_request(scope: Scope) -> schemas.Request | None:
+    if scope["method"] != "POST" or scope["path"] not in _REQUESTS:
+        return None
+    try:
+        return _REQUESTS[scope["path"]].model_validate_json(scope["body"])
+    except ValidationError:
+        return None

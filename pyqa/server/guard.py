@@ -87,7 +87,8 @@ class Guard:
                 return refusal(408, f"the body took over {_SECONDS_FOR_A_BODY} seconds to arrive")
             if message["type"] == "http.disconnect":
                 return refusal(499, "the client left")
-            whole = [{**message, "body": bytes(body)}]
+            scope["body"] = bytes(body)
+            whole = [{**message, "body": scope["body"]}]
 
             async def replay() -> Message:
                 return whole.pop() if whole else await receive()

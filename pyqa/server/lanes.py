@@ -1,113 +1,152 @@
 """Answering concurrent requests together, with long work kept out of the way of short."""
 
 import asyncio
-import time
+import os
+import sys
+import threading
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from pyqa.errors import PyqaError
-from pyqa.server.cost import cost_of
-from pyqa.server.failures import Outcome, OverloadError
+from pyqa.reader.reader import Reader
+from pyqa.reader.resources import thread_count
+from pyqa.reader.scorer import IS_UNWANTED
+from pyqa.server import work
 from pyqa.server.metrics import Metrics
+from pyqa.server.refusals import OverloadError
 from pyqa.server.schemas import Request
-from pyqa.server.workers import Worker
 
 _SHORT_COST, _SHORT_COST_OF_LARGE_MODELS, _SMALL_MODEL_PARAMETERS = 100_000, 10_000, 1_000_000
 _SHORTS_PER_BATCH, _SHORTS_WAITING, _LONGS_WAITING = 3, 100, 4  # each at its greatest cost
 _MOST_REQUESTS = 512  # that may wait
 _COST_PER_BYTE = 3  # Prose costs about 1.7 for each character.
 _SECONDS_OF_PATIENCE = 0.2  # After this long, a client may have left.
+_LONG_WORK_NICENESS = 5
+
+
+@dataclass(slots=True)
+class _Entry:
+    request: Request
+    cost: int
+    outcome: asyncio.Future[work.Outcome]
+    is_wanted: bool = True
 
 
 class Lanes:
-    """The last worker takes the long requests. The larger the model, the less counts as short."""
+    """One lane for short requests and one for long. The larger the model, the less is short."""
 
-    def __init__(
-        self, workers: Sequence[Worker], parameters: int, most_bytes: int, metrics: Metrics
-    ) -> None:
+    def __init__(self, reader: Reader, workers: int, most_bytes: int, metrics: Metrics) -> None:
         self._most_cost = _COST_PER_BYTE * most_bytes
-        slowness = max(1, parameters / _SMALL_MODEL_PARAMETERS)
+        slowness = max(1, reader.scorer.parameters / _SMALL_MODEL_PARAMETERS)
         self._short_cost = short = max(_SHORT_COST_OF_LARGE_MODELS, int(_SHORT_COST / slowness))
-        batch = _SHORTS_PER_BATCH * short
-        self._short = _Lane("short", batch, _SHORTS_WAITING * short, workers[:-1], metrics)
-        self._long = _Lane("long", batch, _LONGS_WAITING * self._most_cost, workers[-1:], metrics)
+        batch, threads = _SHORTS_PER_BATCH * short, thread_count(reader.threads)
+        self._short = _Lane("short", batch, _SHORTS_WAITING * short, metrics)
+        self._long = _Lane("long", batch, _LONGS_WAITING * self._most_cost, metrics)
+        for _ in range(min(workers, threads)):
+            self._short.add_worker(reader.replace(threads=max(1, threads // workers)))
+        self._long.add_worker(reader, _LONG_WORK_NICENESS)
 
-    async def answer(self, request: Request, has_left: Callable[[], Awaitable[bool]]) -> bytes:
-        if (cost := cost_of(request)) > self._most_cost:
+    async def answer(self, request: Request, leaving: Callable[[], Awaitable[object]]) -> bytes:
+        """The response's JSON. `leaving` returns if the client goes, and the work is dropped."""
+        if (cost := work.cost_of(request)) > self._most_cost:
             raise PyqaError(
                 "reading each question with each window of its text is too much for one request;"
                 " send fewer documents, shorter questions or larger windows"
             )
-        future = asyncio.get_running_loop().create_future()
+        loop, watchers = asyncio.get_running_loop(), []
+        entry = _Entry(request, cost, loop.create_future())
         lane = self._short if cost <= self._short_cost else self._long
-        lane.add(_Waiting(request, cost, time.monotonic(), has_left, future))
-        if isinstance(outcome := await future, Exception):
+        lane.add(entry)
+
+        async def drop_on_leaving() -> None:
+            await leaving()
+            _settle([entry], [OverloadError()])
+
+        # Most requests are answered before it is worth starting a task for them.
+        timer = loop.call_later(
+            _SECONDS_OF_PATIENCE, lambda: watchers.append(loop.create_task(drop_on_leaving()))
+        )
+        try:
+            outcome = await entry.outcome
+        finally:
+            entry.is_wanted = False
+            timer.cancel()
+            for watcher in watchers:
+                watcher.cancel()
+                lane.drop_unwanted()
+        if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
-
-class _Waiting(NamedTuple):
-    request: Request
-    cost: int
-    since: float
-    has_left: Callable[[], Awaitable[bool]]
-    outcome: asyncio.Future[Outcome]
-
-    def settle(self, outcome: Outcome) -> None:
-        if not self.outcome.done():
-            self.outcome.set_result(outcome)
+    def stop(self, seconds: float) -> bool:
+        """Ends the workers, and says whether they did so in about that time."""
+        return all([self._short.stop(seconds), self._long.stop(seconds)])
 
 
 class _Lane:
     """An idle worker starts on a request at once, and takes those that come meanwhile together."""
 
-    def __init__(
-        self,
-        name: str,
-        batch_cost: int,
-        most_cost: int,
-        workers: Sequence[Worker],
-        metrics: Metrics,
-    ) -> None:
+    def __init__(self, name: str, batch_cost: int, most_cost: int, metrics: Metrics) -> None:
         self._cost, self._batch_cost, self._most_cost = 0, batch_cost, most_cost
-        self._workers, self._idle = workers, list(workers)
-        self._waiting: deque[_Waiting] = deque()
-        self._tasks: dict[Worker, asyncio.Task[None]] = {}  # The event loop keeps no reference.
+        self._waiting: deque[_Entry] = deque()
+        self._changed, self._is_open = threading.Condition(), True
+        self._workers: list[threading.Thread] = []
         self._batch_sizes = metrics.batch_requests.labels(name)
         metrics.waiting.labels(name).set_function(lambda: len(self._waiting))
 
-    def add(self, entry: _Waiting) -> None:
-        if len(self._waiting) >= _MOST_REQUESTS or self._cost + entry.cost > self._most_cost:
-            raise OverloadError
-        self._cost += entry.cost
-        self._waiting.append(entry)
-        self._wake_a_worker()
+    def add_worker(self, reader: Reader, niceness: int = 0) -> None:
+        self._workers.append(
+            threading.Thread(target=self._work, args=(reader, niceness), daemon=True)
+        )
+        self._workers[-1].start()
 
-    def _wake_a_worker(self) -> None:
-        if self._waiting and (worker := next(filter(self._may_work, reversed(self._idle)), None)):
-            self._idle.remove(worker)
-            self._tasks[worker] = asyncio.create_task(self._work(worker))
+    def add(self, entry: _Entry) -> None:
+        with self._changed:
+            if len(self._waiting) >= _MOST_REQUESTS or self._cost + entry.cost > self._most_cost:
+                raise OverloadError
+            self._cost += entry.cost
+            self._waiting.append(entry)
+            self._changed.notify()
 
-    def _may_work(self, worker: Worker) -> bool:
-        return worker.is_ready or not any(other.is_ready for other in self._workers)
+    def drop_unwanted(self) -> None:
+        with self._changed:
+            self._waiting = deque(entry for entry in self._waiting if entry.is_wanted)
+            self._cost = sum(entry.cost for entry in self._waiting)
 
-    async def _work(self, worker: Worker) -> None:
-        while self._may_work(worker) and (batch := await self._next_batch()):
+    def stop(self, seconds: float) -> bool:
+        with self._changed:
+            self._is_open = False
+            self._changed.notify_all()
+        for worker in self._workers:
+            worker.join(seconds)
+        return not any(worker.is_alive() for worker in self._workers)
+
+    def _work(self, reader: Reader, niceness: int) -> None:
+        if niceness and sys.platform == "linux":  # Elsewhere it would apply to every thread.
+            os.nice(niceness)
+        batch: list[_Entry] = []
+        IS_UNWANTED.set(lambda: not any(entry.is_wanted for entry in batch))
+        while batch := self._next_batch():
             self._batch_sizes.observe(len(batch))
-            outcomes = await worker.answer([entry.request for entry in batch])
-            for entry, outcome in zip(batch, outcomes, strict=True):
-                entry.settle(outcome)
-        self._idle.append(worker)
-        self._wake_a_worker()
+            outcomes = work.answer(reader, [entry.request for entry in batch])
+            if self._is_open:
+                batch[0].outcome.get_loop().call_soon_threadsafe(_settle, batch, outcomes)
+            batch = outcomes = []  # An idle worker keeps no one's text.
 
-    async def _next_batch(self) -> list[_Waiting]:
+    def _next_batch(self) -> list[_Entry]:
+        """Empty once the lane is stopped."""
         batch, cost = [], 0
-        while self._waiting and cost < self._batch_cost:
-            self._cost -= (entry := self._waiting.popleft()).cost
-            if time.monotonic() - entry.since > _SECONDS_OF_PATIENCE and await entry.has_left():
-                entry.settle(OverloadError())
-            else:
-                batch.append(entry)
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or not self._is_open)
+            while self._is_open and self._waiting and cost < self._batch_cost:
+                batch.append(entry := self._waiting.popleft())
                 cost += entry.cost
+            self._cost -= cost
         return batch
+
+
+def _settle(entries: list[_Entry], outcomes: list[work.Outcome]) -> None:
+    for entry, outcome in zip(entries, outcomes, strict=True):
+        if not entry.outcome.done():
+            entry.outcome.set_result(outcome)

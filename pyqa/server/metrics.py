@@ -1,20 +1,14 @@
 """What Prometheus sees."""
 
-from collections.abc import Sequence
-
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-
-from pyqa.server.workers import Worker
 
 _SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30
 
 
 class Metrics:
-    def __init__(self, workers: Sequence[Worker]) -> None:
+    def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        for number, worker in enumerate(workers):
-            ProcessCollector(f"worker{number}", worker.pid, registry=registry)
         self.requests = Counter(
             "pyqa_requests", "Requests answered", ["route", "status"], registry=registry
         )

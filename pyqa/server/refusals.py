@@ -1,6 +1,7 @@
 """Errors as responses."""
 
 import logging
+import traceback
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -8,9 +9,24 @@ from starlette.responses import JSONResponse, Response
 
 from pyqa.errors import PyqaError, cause_of
 from pyqa.io.surrogates import encodable
-from pyqa.server.failures import Failure, OverloadError
 
 log = logging.getLogger("pyqa")
+
+
+class OverloadError(Exception):
+    """There is no room for the request now."""
+
+
+class Failure(Exception):
+    """A fault of the server's own. It is safe to log, as another's message may quote a user."""
+
+    @staticmethod
+    def of(error: Exception) -> "Failure":
+        if isinstance(error, Failure):
+            return error
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return Failure(f"{type(error).__name__} at {place.filename}:{place.lineno}")
+
 
 EXPECTED_ERRORS = PyqaError, RequestValidationError, HTTPException, OverloadError, Failure
 

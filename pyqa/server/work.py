@@ -1,4 +1,4 @@
-"""Answering a batch of requests, in a worker's process."""
+"""How much work a request is, and answering a batch of them."""
 
 import json
 from collections import defaultdict
@@ -11,9 +11,31 @@ from pyqa.reader.pipeline import limits_from, result_of
 from pyqa.reader.ranking import Ranking
 from pyqa.reader.reader import Reader
 from pyqa.server import schemas
-from pyqa.server.failures import Failure, Outcome
+from pyqa.server.refusals import Failure
 
 _CANDIDATES, _HEAT_MAP_ROWS = 5, 40
+_COST_OF_A_WINDOW, _USUAL_ANSWER_WORDS = 50, 30
+_NO_PARAMETERS = schemas.Parameters()
+
+Outcome = bytes | Exception  # a response's JSON, or why there is none
+
+
+def cost_of(request: schemas.Request) -> int:
+    """The most words that the model could read, since a word may be a single character.
+
+    The question is read again for every window of every document.
+    """
+    given = (isinstance(request, schemas.PipelineRequest) and request.parameters) or _NO_PARAMETERS
+    window, total = given.max_seq_len or schemas.USUAL_WINDOW, 0
+    for question, documents in request.pairs():
+        step = window - window // 4
+        if given.doc_stride is not None:  # A transformer's window also holds the question.
+            asked = min(len(question) // 2, given.max_question_len or window)
+            step = max(1, window - given.doc_stride - asked)
+        for text in documents:
+            windows = 1 + max(0, len(text) - window + step - 1) // step
+            total += windows * (len(question) + min(len(text), window) + _COST_OF_A_WINDOW)
+    return total * max(1, (given.max_answer_len or 0) // _USUAL_ANSWER_WORDS)
 
 
 def answer(reader: Reader, requests: list[schemas.Request]) -> list[Outcome]:
@@ -25,7 +47,7 @@ def answer(reader: Reader, requests: list[schemas.Request]) -> list[Outcome]:
     try:
         for limits, numbers in groups.items():
             pairs = (pair for at in numbers for pair in requests[at].pairs())
-            rankings = Reader(reader.scorer, limits, reader.threshold).rank(pairs)
+            rankings = reader.replace(limits=limits).rank(pairs)
             for at in numbers:
                 found = list(islice(rankings, len(requests[at].pairs())))
                 outcomes[at] = _body(reader, requests[at], found).encode()

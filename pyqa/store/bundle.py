@@ -1,39 +1,52 @@
 """The small form of the bundled readers: one word table for both, and an encoder in int8."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from pyqa_kernels.int8.reference import round_weight
+from pyqa_kernels.runtime import Quantised, Weight
 
 SHARED_WORDS = Path(__file__).parents[1] / "pretrained" / "words"
 TABLE, BERT = "words.table", "network.bert."
 
 _PIECES, _STEPS = BERT + "pieces", ".steps"
 _SCALE, _CLIPPED, _ROWS = (f"{_PIECES}.{part}" for part in ("scale", "clipped", "rows"))
+_LEVELS = 127
 
 
-def packed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Without the word table. An encoder's embeddings are that table to scale, but for the few
-    rows that did not fit int8."""
-    weights = dict(weights)
-    table = weights.pop(TABLE).float()
+def packed(given: Mapping[str, NDArray]) -> dict[str, NDArray]:
+    """The weights without the word table. An encoder's embeddings are that table to scale, but for
+    the few rows that did not fit int8."""
+    weights = dict(given)
+    table = weights.pop(TABLE).astype(np.float64)
     if _PIECES in weights:
-        pieces, is_clipped = weights.pop(_PIECES), (table.abs() == 127).any(1)
-        weights[_SCALE] = (pieces * table)[~is_clipped].sum() / table[~is_clipped].square().sum()
-        weights[_CLIPPED], weights[_ROWS] = is_clipped.nonzero()[:, 0], pieces[is_clipped]
-    for name, tensor in list(weights.items()):
-        if name.startswith(BERT + "layers.") and tensor.ndim == 2:
-            integers, weights[name + _STEPS] = round_weight(tensor, 127)
-            weights[name] = integers.to(torch.int8)
+        pieces, is_clipped = weights.pop(_PIECES), (abs(table) == _LEVELS).any(1)
+        scale = (pieces * table)[~is_clipped].sum() / np.square(table[~is_clipped]).sum()
+        weights[_SCALE] = np.array(scale, np.float32)
+        weights[_CLIPPED], weights[_ROWS] = np.flatnonzero(is_clipped), pieces[is_clipped]
+    for name, array in list(weights.items()):
+        if name.startswith(BERT + "layers.") and array.ndim == 2:
+            weights[name], weights[name + _STEPS] = _quantised(array)
     return weights
 
 
-def unpack(weights: dict[str, Tensor]) -> None:
+def unpacked(given: Mapping[str, NDArray]) -> dict[str, Weight]:
     """Undoes `packed`, given the table again. Other weights stay as they are."""
-    for name in [name.removesuffix(_STEPS) for name in weights if name.endswith(_STEPS)]:
-        weights[name] = weights[name] * weights.pop(name + _STEPS)
-    if _SCALE in weights:
-        weights[_PIECES] = weights[TABLE].half().mul_(weights.pop(_SCALE).item())
-        weights[_PIECES][weights.pop(_CLIPPED)] = weights.pop(_ROWS)
+    weights: dict[str, Weight] = dict(given)
+    for name in [name.removesuffix(_STEPS) for name in given if name.endswith(_STEPS)]:
+        weights[name] = Quantised(given[name], given[name + _STEPS])
+        del weights[name + _STEPS]
+    if _SCALE in given:
+        integers, clipped = given[TABLE].astype(np.int8), given[_CLIPPED]
+        steps = np.full((len(integers), 1), given[_SCALE], np.float32)
+        integers[clipped], steps[clipped] = _quantised(given[_ROWS])
+        weights[_PIECES] = Quantised(integers, steps)
+        del weights[_SCALE], weights[_CLIPPED], weights[_ROWS]
+    return weights
+
+
+def _quantised(matrix: NDArray) -> Quantised:
+    steps = abs(matrix).max(1, keepdims=True).astype(np.float32).clip(min=1e-30) / _LEVELS
+    return Quantised((matrix / steps).round().astype(np.int8), steps)

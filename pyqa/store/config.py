@@ -1,6 +1,6 @@
 """What a saved model records about itself."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -85,9 +85,7 @@ class ModelConfig(Design):
     vocabulary: Literal["pieces", "words"]
     word_width: PositiveInt
     encoder: EncoderConfig | None = None
-    shared_words: int | None = (
-        None  # the checksum of the bundled word table, if it stands for its own
-    )
+    shared_words: int | None = None  # the bundled word table's checksum, if it uses that table
     window_words: int = Field(default=400, gt=0, le=10_000)
     overlap_words: NonNegativeInt = 100
     max_answer_words: int = Field(default=15, gt=0, le=10_000)
@@ -100,6 +98,11 @@ class ModelConfig(Design):
     @property
     def input_width(self) -> int:
         return self.word_width + self.char_filters
+
+    def network_fields(self) -> dict[str, Any]:
+        """The settings that decide which steps the network takes to answer."""
+        names = {*Design.model_fields, "word_width", "encoder"} - {"dropout"}
+        return self.model_dump(include=names, exclude_defaults=True)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

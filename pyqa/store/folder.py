@@ -1,72 +1,123 @@
 """A model on disk: a folder of JSON and safetensors files, which needs nothing else."""
 
+import json
+import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import ValidationError
-from torch import Tensor
 
 from pyqa.errors import PyqaError, cause_of
 from pyqa.io.files import decode, read_bytes
 from pyqa.io.json_values import read_json
 from pyqa.io.outputs import write_output
-from pyqa.nn.model import Model
-from pyqa.store.bert_source import bert_weights
-from pyqa.store.bundle import BERT, SHARED_WORDS, TABLE, unpack
-from pyqa.store.config import FORMAT_VERSION, ModelConfig
-from pyqa.store.tensor_file import checksum, read_tensors, write_tensors
+from pyqa.store.bundle import SHARED_WORDS, TABLE, unpacked
+from pyqa.store.config import FORMAT_VERSION, EncoderConfig, ModelConfig
+from pyqa.store.tensor_file import checksum, read_arrays, write_arrays
 from pyqa.text.vocabulary import VOCABULARIES, Vocabulary
-from pyqa.training.word_table import in_int8
+from pyqa_kernels.runtime import RECORDING_VERSION, Recording, Weight
 
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
+PLAN = "plan.json"
 SETTINGS, METRICS = "training.json", "metrics.jsonl"  # of the run; loading needs neither
 
+Plans = dict[str, Recording]  # "embed" for distinct words, and "read" for a batch
 
-def save_model(model: Model, folder: Path) -> None:
-    weights = model.state_dict()
-    weights[TABLE] = weights[TABLE].half()
-    if torch.equal(integers := weights[TABLE].to(torch.int8), weights[TABLE]):
-        weights[TABLE] = integers
+
+class SavedModel(NamedTuple):
+    """A folder's contents. Only some networks have plans."""
+
+    config: ModelConfig
+    vocabulary: Vocabulary
+    weights: dict[str, Weight]
+    plans: Plans | None
+
+
+def write_model(
+    folder: Path,
+    config: ModelConfig,
+    vocabulary: Vocabulary,
+    weights: dict[str, NDArray],
+    plans: Plans | None,
+) -> None:
+    table = weights[TABLE].astype(np.float16)
+    integers = table.clip(-128, 127).astype(np.int8)
+    table = integers if np.array_equal(integers, table) else table
+    write_output(folder / VOCABULARY, vocabulary.serialise())
+    write_arrays(folder / WEIGHTS, weights | {TABLE: table})
+    if plans:
+        write_plans(folder, config, plans)
     # The configuration comes last: a folder that has one is complete.
-    write_output(folder / VOCABULARY, model.vocabulary.serialise())
-    write_tensors(folder / WEIGHTS, weights)
-    write_config(model.config.model_copy(update={"shared_words": None}), folder)
+    write_config(folder, config.model_copy(update={"shared_words": None}))
 
 
-def write_config(config: ModelConfig, folder: Path) -> None:
+def write_config(folder: Path, config: ModelConfig) -> None:
     fields = config.model_dump_json(indent=2, exclude=config.unused_switches(), exclude_none=True)
     write_output(folder / CONFIG, fields + "\n")
 
 
-def load_model(folder: Path, vocabulary: Vocabulary | None = None) -> Model:
-    """A `vocabulary` saves reading the folder's, and must equal it."""
+def write_plans(folder: Path, config: ModelConfig, plans: Plans) -> None:
+    text = json.dumps({"checksum": _plan_checksum(config, plans), "plans": plans})
+    write_output(folder / PLAN, text.replace('], ["', '],\n["') + "\n")  # a line for each step
+
+
+def read_model(
+    folder: Path,
+    twin: SavedModel | None = None,
+    encoder_weights: Callable[[EncoderConfig], dict[str, NDArray]] | None = None,
+) -> SavedModel:
+    """A `twin` that has the same bundled vocabulary and word table saves reading those again.
+
+    `encoder_weights` fetches those that format 1's bundled `accurate` left to its source."""
     if not folder.is_dir():
         raise PyqaError(f"{folder}: no such model folder")
     config = _read_config(folder / CONFIG)
-    weights, _ = read_tensors(folder / WEIGHTS)
-    for name, tensor in weights.items():
-        if tensor.is_floating_point() and not tensor.sum(dtype=torch.float32).isfinite():
+    arrays, _ = read_arrays(folder / WEIGHTS)
+    for name, array in arrays.items():
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise PyqaError(f"{folder / WEIGHTS}: the file is damaged ({name} is not finite)")
-    words_folder = folder if config.shared_words is None else SHARED_WORDS
-    vocabulary = vocabulary or _read_vocabulary(words_folder / VOCABULARY, config)
-    if config.shared_words is not None:
-        words, _ = read_tensors(SHARED_WORDS / WEIGHTS)
-        weights |= words
+    if config.shared_words is None:
+        vocabulary = _read_vocabulary(folder / VOCABULARY, config)
+    elif twin and twin.config.shared_words == config.shared_words:
+        vocabulary, arrays[TABLE] = twin.vocabulary, np.asarray(twin.weights[TABLE])
+    else:
+        vocabulary = _read_vocabulary(SHARED_WORDS / VOCABULARY, config)
+        words, _ = read_arrays(SHARED_WORDS / WEIGHTS)
         if checksum(words) != config.shared_words:
             raise PyqaError(f"{folder}: it needs the word table of another release of pyqa")
-    if config.encoder and TABLE not in weights:  # Format 1's bundled `accurate` was stored so.
-        weights = _from_source(config) | weights
+        arrays |= words
+    if config.encoder and TABLE not in arrays and encoder_weights:
+        arrays = encoder_weights(config.encoder) | arrays
     try:
-        unpack(weights)
-        if weights[TABLE].shape != (vocabulary.size, config.word_width):
-            raise PyqaError("the word table has another size")
-        with torch.random.fork_rng(devices=[]):  # The caller's random numbers stay as they were.
-            model = Model(config, vocabulary)
-        model.load_state_dict(weights)
-    except (LookupError, PyqaError, RuntimeError) as error:
-        cause = str(error).strip().splitlines()[-1].strip()
-        raise PyqaError(f"{folder}: its files do not fit together ({cause})") from error
-    return model
+        if arrays[TABLE].shape != (vocabulary.size, config.word_width):
+            raise ValueError("the word table has another size")
+        weights = unpacked(arrays)
+    except (LookupError, ValueError) as error:
+        raise mismatch(folder, error) from error
+    return SavedModel(config, vocabulary, weights, _read_plans(folder / PLAN, config))
+
+
+def mismatch(folder: Path | None, error: Exception) -> PyqaError:
+    cause = str(error).strip().splitlines()[-1].strip()
+    return PyqaError(f"{folder}: its files do not fit together ({cause})")
+
+
+def _read_plans(path: Path, config: ModelConfig) -> Plans | None:
+    """None if the file is missing, damaged or outdated, since the plans can be recorded again."""
+    try:
+        saved = read_json(path)
+        return (
+            saved["plans"] if saved["checksum"] == _plan_checksum(config, saved["plans"]) else None
+        )
+    except (PyqaError, LookupError, TypeError):
+        return None
+
+
+def _plan_checksum(config: ModelConfig, plans: Plans) -> int:
+    return zlib.crc32(json.dumps([RECORDING_VERSION, config.network_fields(), plans]).encode())
 
 
 def _read_vocabulary(path: Path, config: ModelConfig) -> Vocabulary:
@@ -77,12 +128,6 @@ def _read_vocabulary(path: Path, config: ModelConfig) -> Vocabulary:
     except Exception as error:  # The tokenizers library raises nothing narrower.
         raise PyqaError(f"{path}: the file is damaged ({error})") from error
     return vocabulary
-
-
-def _from_source(config: ModelConfig) -> dict[str, Tensor]:
-    assert config.encoder
-    weights = {BERT + name: tensor for name, tensor in bert_weights(config.encoder).items()}
-    return weights | {TABLE: in_int8(weights[BERT + "pieces"])}
 
 
 def _read_config(path: Path) -> ModelConfig:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-import torch
-from torch import Tensor
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
 
 from pyqa.errors import PyqaError
 from pyqa.io.outputs import write_output
@@ -16,35 +16,35 @@ from pyqa.io.outputs import write_output
 _KEY = "pyqa"  # One key, as safetensors writes several in a random order.
 
 
-def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, NDArray], notes: Any = None) -> None:
     """`notes` is anything that JSON can hold."""
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = json.dumps({"crc32": checksum(tensors, notes), "notes": notes})
-    write_output(path, safetensors.torch.save(tensors, {_KEY: header}))
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = json.dumps({"crc32": checksum(arrays, notes), "notes": notes})
+    write_output(path, safetensors.numpy.save(arrays, {_KEY: header}))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
-    """The tensors and the notes. A file with no checksum is taken as it is."""
+def read_arrays(path: Path) -> tuple[dict[str, NDArray], Any]:
+    """The arrays and the notes. A file with no checksum is taken as it is."""
     try:
-        with safetensors.safe_open(path, framework="pt") as file:
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        with safetensors.safe_open(path, framework="np") as file:
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             header = json.loads((file.metadata() or {}).get(_KEY, "{}"))
-        if header and header["crc32"] != checksum(tensors, header["notes"]):
+        if header and header["crc32"] != checksum(arrays, header["notes"]):
             raise ValueError("its checksum is wrong")
     except (
         OSError,
         safetensors.SafetensorError,
+        AttributeError,
         ValueError,
         LookupError,
         TypeError,
-        RuntimeError,
     ) as error:
         raise PyqaError(f"{path}: the file is missing or damaged ({error})") from error
-    return tensors, header.get("notes") if header else None
+    return arrays, header.get("notes") if header else None
 
 
-def checksum(tensors: Mapping[str, Tensor], notes: Any = None) -> int:
-    crc = zlib.crc32(json.dumps([sorted(tensors), notes]).encode())
-    for name in sorted(tensors):
-        crc = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, crc)
+def checksum(arrays: Mapping[str, NDArray], notes: Any = None) -> int:
+    crc = zlib.crc32(json.dumps([sorted(arrays), notes]).encode())
+    for name in sorted(arrays):
+        crc = zlib.crc32(arrays[name].ravel().view(np.uint8).data, crc)
     return crc

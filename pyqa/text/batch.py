@@ -1,38 +1,46 @@
-"""The input of every model."""
+"""Batches of questions and passages, as the arrays that every network takes."""
 
 from itertools import count
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from pyqa.nn.tensors import on
 from pyqa.text.corpus import Corpus, Spans
-from pyqa.text.layout import GAP_AFTER, LAYOUT_FLAGS
-from pyqa.text.lexicon import DistinctWords, Lexicon
-from pyqa.text.pieces import PieceFormat, Pieces, make_pieces
+from pyqa.text.layout import GAP_AFTER, LAYOUT_FLAGS, layout_codes
+from pyqa.text.lexicon import Array, DistinctWords, Lexicon
+from pyqa.text.pieces import MOST_PIECES_PER_WORD, PieceFormat, Pieces, make_pieces
+from pyqa.text.vocabulary import Vocabulary
 from pyqa.text.words import Integers
 
-MATCH_COUNT = 3
+
+class Batch(NamedTuple, Generic[Array]):
+    """B questions, each on one of P passages. Texts hold numbers of U embedded words."""
+
+    passages: Array  # [P, n]; a passage that several questions share is here once
+    passage_lengths: Array  # [P]
+    passage_of: Array  # [B]
+    context_lengths: Array  # [B], passage_lengths[passage_of]
+    questions: Array  # [B, m]
+    question_lengths: Array  # [B]
+    keys: Array  # [U, 2], as in the lexicon
+    layout: Array | None  # [P, n, LAYOUT_COUNT], if the model reads it
+    passage_pieces: Pieces[Array] | None  # if the model reads them
+    question_pieces: Pieces[Array] | None
 
 
-class Batch(NamedTuple):
-    """B questions, each on one of P passages. Texts hold numbers of embedded words."""
+class BatchFormat(NamedTuple):
+    """What one model needs to be told about a text."""
 
-    passages: Tensor  # [P, n]; a passage that several questions share is here once
-    passage_lengths: Tensor  # [P]
-    passage_of: Tensor  # [B]
-    context_lengths: Tensor  # [B], passage_lengths[passage_of]
-    questions: Tensor  # [B, m]
-    question_lengths: Tensor  # [B]
-    # Whether a passage word is in the question, ignoring case; whether its first five letters
-    # are; and the first of these over the word's count in the passage.
-    context_matches: Tensor  # [B, n, MATCH_COUNT]
-    question_matches: Tensor  # [B, m, 1]: whether the word is in the passage
-    pieces: tuple[Pieces, ...]  # of the passages and of the questions, if the model reads them
-    layout: Tensor | None  # [P, n, LAYOUT_COUNT], if the model reads it
+    vocabulary: Vocabulary
+    has_characters: bool = False
+    has_layout: bool = False
+    pieces: PieceFormat | None = None
+
+    def batcher(self, corpus: Corpus) -> "Batcher":
+        lexicon = Lexicon(corpus.spellings, self.vocabulary, self.has_characters)
+        layout = layout_codes(corpus) if self.has_layout else None
+        return Batcher(corpus, lexicon, self.pieces, layout)
 
 
 class Batcher(NamedTuple):
@@ -42,47 +50,50 @@ class Batcher(NamedTuple):
     lexicon: Lexicon
     piece_format: PieceFormat | None
     layout: NDArray[np.uint8] | None  # the code of each passage word
-    device: torch.device
 
-    def batch(self, questions: Spans, contexts: Spans) -> Batch:
-        """A batch that numbers its words as the whole lexicon does."""
-        return self._batch(questions, contexts, None, renumber=False)[0]
-
-    def batch_with_words(
-        self, questions: Spans, contexts: Spans, cuts: Spans | None = None
-    ) -> tuple[Batch, DistinctWords]:
-        """A batch and just its own words, for when they are embedded anew at each step."""
-        batch, distinct = self._batch(questions, contexts, cuts, renumber=True)
-        return batch, self.lexicon.describe(distinct, self.device)
-
-    def _batch(
-        self, questions: Spans, contexts: Spans, cuts: Spans | None, renumber: bool
-    ) -> tuple[Batch, Integers]:
+    def batch(self, questions: Spans, contexts: Spans, cuts: Spans | None = None) -> Batch[NDArray]:
+        """A batch that numbers its words as the whole lexicon does. Contexts skip their `cuts`."""
         uses, passage_of = _first_uses(*contexts, *(cuts or ()))
         passages = contexts.take(uses)
         places = passages.padded(cuts and cuts.take(uses))
-        texts = [self.corpus.words[places], self.corpus.words[questions.padded()]]
-        lengths = passages.length, questions.length
+        passage_words = self.corpus.words[places]
+        question_words = self.corpus.words[questions.padded()]
         codes = None if self.layout is None else self.layout[places]
-        pieces: tuple[Pieces, ...] = ()
+        passage_pieces = question_pieces = None
         if form := self.piece_format:
             gaps = None if codes is None else GAP_AFTER[codes]
-            pieces = (
-                make_pieces(self.lexicon, texts[0], lengths[0], form, self.device, gaps),
-                make_pieces(self.lexicon, texts[1], lengths[1], form, self.device),
-            )
-        keys = self.lexicon.keys
-        passage_keys = np.where(
-            np.arange(texts[0].shape[1]) < lengths[0][:, None], keys[:, texts[0]], -1
+            passage_pieces = make_pieces(self.lexicon, passage_words, passages.length, form, gaps)
+            question_pieces = make_pieces(self.lexicon, question_words, questions.length, form)
+        return Batch(
+            passage_words,
+            passages.length,
+            passage_of,
+            np.ascontiguousarray(contexts.length),
+            question_words,
+            np.ascontiguousarray(questions.length),
+            self.lexicon.keys,
+            None if codes is None else LAYOUT_FLAGS.take(codes, axis=0),
+            passage_pieces,
+            question_pieces,
         )
-        matches = _matches(passage_keys[:, passage_of], keys[:, texts[1]])
-        distinct = uses[:0]
-        if renumber:
-            distinct = np.unique(np.concatenate([words.ravel() for words in texts]))
-            texts = [distinct.searchsorted(words) for words in texts]
-        arrays = texts[0], lengths[0], passage_of, contexts.length, texts[1], lengths[1], *matches
-        layout = None if codes is None else on(self.device, LAYOUT_FLAGS.take(codes, axis=0))
-        return Batch._make([*(on(self.device, x) for x in arrays), pieces, layout]), distinct
+
+    def batch_with_words(
+        self, questions: Spans, contexts: Spans, cuts: Spans | None = None
+    ) -> tuple[Batch[NDArray], DistinctWords[NDArray]]:
+        """A batch and just its own words, for when they are embedded anew for each batch."""
+        batch = self.batch(questions, contexts, cuts)
+        distinct = np.union1d(batch.passages, batch.questions)
+        renumbered = batch._replace(
+            passages=distinct.searchsorted(batch.passages),
+            questions=distinct.searchsorted(batch.questions),
+            keys=batch.keys[distinct],
+        )
+        return renumbered, self.lexicon.describe(distinct)
+
+    def token_totals(self) -> Integers:
+        """How many word pieces the corpus has before each of its words, and in all."""
+        counts = self.lexicon.pieces.length.clip(1, MOST_PIECES_PER_WORD)
+        return np.append(0, counts[self.corpus.words].cumsum())
 
 
 def _first_uses(*columns: Integers) -> tuple[Integers, Integers]:
@@ -92,13 +103,3 @@ def _first_uses(*columns: Integers) -> tuple[Integers, Integers]:
     first_of_each = list(map(firsts.setdefault, rows, count()))
     uses = np.array(list(firsts.values()))
     return uses, uses.searchsorted(first_of_each)
-
-
-def _matches(context_keys: NDArray, question_keys: NDArray) -> tuple[NDArray, NDArray]:
-    """From both kinds of key for each word, [2, B, n] and [2, B, m]."""
-    equal = np.ascontiguousarray(context_keys)[:, :, None] == question_keys[..., None]
-    counts = equal[0].sum(2, dtype=np.uint32)  # of each question word in its passage
-    of_context = np.empty((*context_keys.shape[1:], MATCH_COUNT), np.float32)
-    of_context[..., 0], of_context[..., 1] = equal.any(2)
-    of_context[..., 2] = of_context[..., 0] / (equal[0] * counts[..., None]).max(1, initial=1)
-    return of_context, (counts > 0)[..., None].astype(np.float32)

@@ -1,17 +1,15 @@
 """Rows of words as the sequences of word pieces that a transformer reads."""
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from pyqa.nn.tensors import on
 from pyqa.text.corpus import Spans
-from pyqa.text.lexicon import Lexicon
+from pyqa.text.lexicon import Array, Lexicon
 from pyqa.text.words import SENTENCE_END_FLAG, Gap, Integers
 
-_MOST_PIECES_PER_WORD = 8
+MOST_PIECES_PER_WORD = 8
 
 
 class PieceFormat(NamedTuple):
@@ -22,13 +20,14 @@ class PieceFormat(NamedTuple):
     line_end: int
 
 
-class Pieces(NamedTuple):
+class Pieces(NamedTuple, Generic[Array]):
     """S sequences that hold R rows of T words. A row too long for one sequence takes several."""
 
-    numbers: Tensor  # [S, L]
-    lengths: Tensor  # [S]
-    places: Tensor  # each word's pieces, one word after another, as positions in `numbers`
-    offsets: Tensor  # [R * T]: where each word's places begin
+    numbers: Array  # [S, L]
+    positions: Array  # [S, L]: of each piece in its sequence
+    lengths: Array  # [S]
+    places: Array  # each word's pieces, one word after another, as positions in `numbers`
+    offsets: Array  # [R, T]: where each word's places begin
 
 
 def make_pieces(
@@ -36,12 +35,11 @@ def make_pieces(
     words: Integers,
     lengths: Integers,
     form: PieceFormat,
-    device: torch.device,
     gaps: Integers | None = None,
-) -> Pieces:
+) -> Pieces[NDArray]:
     """With the `gaps` after the words, a mark closes each line and cell that no full stop does."""
     first, counts = lexicon.pieces.take(words)
-    counts = np.minimum(counts, _MOST_PIECES_PER_WORD)
+    counts = np.minimum(counts, MOST_PIECES_PER_WORD)
     counts *= np.arange(words.shape[1]) < lengths[:, None]
     is_marked = np.zeros(words.shape, np.bool)
     if gaps is not None:
@@ -63,5 +61,6 @@ def make_pieces(
         numbers.ravel()[places[marks]] = np.where(is_cell, form.cell_end, form.line_end)
         places = np.delete(places, marks)
     numbers.ravel()[places] = lexicon.table_rows[Spans(first.ravel(), counts.ravel()).positions()]
-    offsets = Spans.end_to_end(counts.ravel()).first
-    return Pieces(*(on(device, array) for array in (numbers, sizes + 2, places, offsets)))
+    offsets = Spans.end_to_end(counts.ravel()).first.reshape(words.shape)
+    positions = np.arange(numbers.shape[1])[None].repeat(len(numbers), 0)
+    return Pieces(numbers, positions, sizes + 2, places, offsets)

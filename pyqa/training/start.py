@@ -5,13 +5,13 @@ import numpy as np
 from pyqa.errors import PyqaError
 from pyqa.nn.accurate import Accurate
 from pyqa.nn.model import Model
-from pyqa.store.bert_source import bert_weights, describe_bert
+from pyqa.nn.bert_source import bert_weights, describe_bert
 from pyqa.store.config import Design, ModelConfig
 from pyqa.store.folder import load_model
 from pyqa.store.names import own_folder
 from pyqa.training.config import TrainConfig
 from pyqa.training.rows import NO_ANSWER, Labelled
-from pyqa.training.word_table import WordTable, table_from_encoder, table_from_vectors
+from pyqa.nn.word_table import WordTable, table_from_encoder, table_from_vectors
 
 _ROOM_FOR_A_LIST = 64  # words; long lists and reasons are rare, and must still come whole
 

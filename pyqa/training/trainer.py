@@ -14,7 +14,7 @@ from pyqa.loading import load_reader
 from pyqa.nn.accurate import Accurate
 from pyqa.nn.hardware import choose_hardware
 from pyqa.nn.model import Model
-from pyqa.nn.tensors import on
+from pyqa.nn.hardware import on
 from pyqa.processes import ALONE, World
 from pyqa.store.tensor_file import checksum
 from pyqa.text.words import Integers
@@ -27,7 +27,7 @@ from pyqa.training.rows import locate_answers, make_rows, shuffle_into_batches
 from pyqa.training.start import fit_to_data, new_model, trained_model, word_table
 from pyqa.training.teacher import consult
 from pyqa.training.validation import snapshot
-from pyqa.training.word_table import WordTable
+from pyqa.nn.word_table import WordTable
 from pyqa_kernels import use_int8
 
 

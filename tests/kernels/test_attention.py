@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyqa_kernels import attention
-from pyqa_kernels.attention import gpu, reference
+from pyqa_kernels.ops.attention import gpu, reference
 
 sizes = st.sampled_from([1, 2, 15, 50, 131])
 

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyqa_kernels import native
-from pyqa_kernels.spans import best_spans
-from pyqa_kernels.spans.backends import HAS_CUDA_KERNEL
+from pyqa_kernels.ops.spans import best_spans
+from pyqa_kernels.ops.spans.backends import HAS_CUDA_KERNEL
 
 INF, NAN = np.inf, np.nan
 needs_gpu = pytest.mark.skipif(

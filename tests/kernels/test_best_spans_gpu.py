@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from pyqa_kernels.spans import best_spans
-from pyqa_kernels.spans.backends import HAS_CUDA_KERNEL
+from pyqa_kernels.ops.spans import best_spans
+from pyqa_kernels.ops.spans.backends import HAS_CUDA_KERNEL
 
 pytestmark = pytest.mark.skipif(
     not (HAS_CUDA_KERNEL and torch.cuda.is_available()), reason="needs a GPU and the CUDA kernel"

@@ -8,8 +8,8 @@ import torch
 from torch.utils.dlpack import to_dlpack
 
 from pyqa_kernels import native
-from pyqa_kernels.spans import best_spans
-from pyqa_kernels.spans.libraries import TORCH
+from pyqa_kernels.ops.spans import best_spans
+from pyqa_kernels.ops.spans.libraries import TORCH
 
 each_backend = pytest.mark.parametrize("backend", ["native", "reference"])
 

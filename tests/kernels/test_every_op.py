@@ -6,6 +6,7 @@ from torch.utils.dlpack import to_dlpack
 
 import pyqa_kernels as K
 from pyqa_kernels import native
+from pyqa_kernels.ops import binding
 
 torch.manual_seed(0)
 lstm, linear = K.LSTM(8, 4, True), K.Linear(16, 8, activation="gelu")
@@ -119,9 +120,9 @@ def spoiled(value):
 
 @each_op
 def test_the_compiled_functions_check_every_array(op, instruction_set, monkeypatch):
-    calls, cpu_op, export = [], native.cpu_op, native._exported
+    calls, cpu_op, export = [], native.cpu_op, binding._exported
     with monkeypatch.context() as patch:
-        patch.setattr(native, "_exported", lambda value: value)
+        patch.setattr(binding, "_exported", lambda value: value)
         patch.setattr(native, "cpu_op", lambda name: lambda *values: calls.append((name, values)))
         result_and_gradient(op, torch.randn(3, 8, 8), torch.tensor([2, 0, 1]))
     assert calls

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pyqa_kernels as K
-from pyqa_kernels import int8
-from pyqa_kernels.masking import zero_padding
+from pyqa_kernels import native
+from pyqa_kernels.ops.int8 import reference
+from pyqa_kernels.ops.masking import zero_padding
 
 depths = st.sampled_from([32, 33, 64, 100, 200])
 
@@ -22,7 +23,7 @@ def test_linear_rounds_as_the_reference_does(
     torch.manual_seed(seed)
     layer, lengths = K.use_int8(K.Linear(depth, outputs, bias)), random_lengths(5, steps)
     x = (sequences(lengths, steps, depth) + torch.randn(5, steps, 1)).to(dtype)
-    rounded = int8.reference.multiply(x.float(), layer.weight, int8.weight_levels())
+    rounded = reference.multiply(x.float(), layer.weight, native.weight_levels())
     expected = zero_padding(rounded + (layer.bias if bias else 0), lengths)
     errors = (layer(x, lengths) - expected).abs() - expected.abs() * torch.finfo(dtype).eps
     # A value halfway between two levels may round either way.

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from pyqa_kernels import LSTM
-from pyqa_kernels.lstm import gpu, reference
+from pyqa_kernels.ops.lstm import gpu, reference
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyqa_kernels import orthogonalise
-from pyqa_kernels.orthogonalise import reference
+from pyqa_kernels.ops.orthogonalise import reference
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -6,10 +6,10 @@ import pytest
 import torch
 from triton_device import DEVICE, DTYPES
 
-from pyqa_kernels.coattention import reference
-from pyqa_kernels.masking import length_mask
+from pyqa_kernels.ops.coattention import reference
+from pyqa_kernels.ops.masking import length_mask
 
-gpu = import_module("pyqa_kernels.coattention.gpu")  # Only once Triton is known to be there.
+gpu = import_module("pyqa_kernels.ops.coattention.gpu")  # Only once Triton is known to be there.
 
 needs_gpu = pytest.mark.skipif(DEVICE != "cuda", reason="needs a GPU")
 every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)

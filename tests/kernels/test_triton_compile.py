@@ -15,7 +15,7 @@ import pytest
 import torch
 import triton_device  # noqa: F401  (skips this module if Triton is missing)
 
-launch = import_module("pyqa_kernels.coattention.gpu.launch")
+launch = import_module("pyqa_kernels.ops.coattention.gpu.launch")
 
 ARCHITECTURES = (80, 90)
 # The limit of consumer cards; sm_80 allows 163 KB and sm_90 227 KB.

@@ -15,7 +15,7 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from pyqa_kernels.coattention import gpu
+from pyqa_kernels.ops.coattention import gpu
 
 
 def compile_launches(architecture, call):

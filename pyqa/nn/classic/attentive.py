@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pyqa.nn.layers import Logits, Network, logits_from, take_rows, take_words
+from pyqa.nn.layers import Logits, Network, logits_from, take_words
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import LSTM, point
-from pyqa_kernels.masking import length_mask, masked_softmax
+from pyqa_kernels import LSTM, point, take_rows
+from pyqa_kernels.ops.masking import length_mask, masked_softmax
 
 
 class Attentive(Network):

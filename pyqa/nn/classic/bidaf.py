@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from pyqa.nn.layers import Logits, Network, logits_from, point_at, pointers, take_rows
+from pyqa.nn.layers import Logits, Network, logits_from, point_at, pointers
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import LSTM
-from pyqa_kernels.masking import length_mask, masked_softmax
+from pyqa_kernels import LSTM, take_rows
+from pyqa_kernels.ops.masking import length_mask, masked_softmax
 
 
 class Bidaf(Network):

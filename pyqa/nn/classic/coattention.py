@@ -12,11 +12,10 @@ from pyqa.nn.layers import (
     near_identity,
     point_at,
     pointers,
-    take_rows,
 )
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import LSTM, coattention, coattention_softmax
+from pyqa_kernels import LSTM, coattention, coattention_softmax, take_rows
 
 
 class CoattentionEncoder(Network):

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 
 from pyqa.nn.classic.coattention import CoattentionEncoder
 from pyqa.nn.classic.sampled_gradient import with_sampled_gradient
-from pyqa.nn.layers import Logits, logits_from, point_at, pointers, take_rows, take_words
+from pyqa.nn.layers import Logits, logits_from, point_at, pointers, take_words
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import Linear, maxout
-from pyqa_kernels.masking import length_mask
+from pyqa_kernels import Linear, maxout, take_rows
+from pyqa_kernels.ops.masking import length_mask
 
 
 class Dcn(CoattentionEncoder):

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from pyqa.nn.classic.attentive import Attentive, final_states
-from pyqa.nn.layers import Logits, point_at, pointers, take_rows
+from pyqa.nn.layers import Logits, point_at, pointers
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import Linear, attention, coattention_softmax
-from pyqa_kernels.masking import length_mask
+from pyqa_kernels import Linear, attention, coattention_softmax, take_rows
+from pyqa_kernels.ops.masking import length_mask
 
 # Muon grows a matrix's gain to about 2, at which the memory is chaotic and the query saturates.
 CARRY_GAIN, JOIN_GAIN = 0.25, 0.5

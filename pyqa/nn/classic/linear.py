@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from pyqa.nn.layers import Logits, Network, logits_from, take_rows
+from pyqa.nn.layers import Logits, Network, logits_from
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
-from pyqa_kernels import Linear, point
+from pyqa_kernels import Linear, point, take_rows
 
 _QUESTION_POSITIONS = 32  # Later words share the last one's weight.
 

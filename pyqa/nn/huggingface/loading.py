@@ -8,10 +8,10 @@ from typing import Any
 from pyqa.errors import PyqaError, needing_extra
 from pyqa.io.downloads import model_file
 from pyqa.nn.hardware import Hardware, choose_hardware
-from pyqa.nn.huggingface.scorer import CheckpointScorer
+from pyqa.nn.huggingface.scorer import HuggingFaceScorer
 
 
-def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
+def open_transformer(name: str, hardware: Hardware) -> HuggingFaceScorer:
     model_file(name, "config.json", "The bundled readers are 'fast' and 'accurate'.")
     with needing_extra("transformers", f"{name} is a Hugging Face checkpoint, which"):
         import transformers
@@ -35,16 +35,16 @@ def open_checkpoint(name: str, hardware: Hardware) -> CheckpointScorer:
         use_native_attention(model)
     if hardware.int8:
         use_int8_linears(model)
-    return CheckpointScorer(model.to(hardware.device).eval(), tokenizer, hardware)
+    return HuggingFaceScorer(model.to(hardware.device).eval(), tokenizer, hardware)
 
 
-def adopt_checkpoint(model: Any, tokenizer: Any, device: str | None) -> CheckpointScorer:
+def adopt_transformer(model: Any, tokenizer: Any, device: str | None) -> HuggingFaceScorer:
     """For a model that the caller has loaded. It keeps its own layers and precision."""
     if not type(model).__name__.endswith("ForQuestionAnswering"):
         raise PyqaError(f"{type(model).__name__} is not a model for extractive question answering")
     _check_tokenizer(tokenizer, type(model).__name__)
     hardware = choose_hardware(device or str(model.device))
-    return CheckpointScorer(model.to(hardware.device).eval(), tokenizer, hardware)
+    return HuggingFaceScorer(model.to(hardware.device).eval(), tokenizer, hardware)
 
 
 def _check_tokenizer(tokenizer: Any, name: str) -> None:

@@ -10,10 +10,16 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from pyqa.errors import PyqaError, QuestionError
-from pyqa.nn.hardware import Hardware
-from pyqa.nn.layers import Logits
-from pyqa.nn.tensors import on
-from pyqa.reader.scorer import Limits, Readings, batches_of
+from pyqa.nn.hardware import Hardware, on, torch_settings
+from pyqa.reader.scorer import (
+    Floats,
+    Limits,
+    Pairs,
+    WordLogits,
+    batches_of,
+    log_sum_exp,
+    stop_if_unwanted,
+)
 from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.vocabulary import tokenisable
 from pyqa.text.windows import Window, Windowing
@@ -25,12 +31,13 @@ _BLOCK_WORDS, _BLOCKS_AT_ONCE = 2000, 32  # The tokenizer takes a kilobyte for e
 _BATCH_TOKENS = {"cpu": 1500, "cuda": 50_000}
 
 
-class CheckpointScorer:
+class HuggingFaceScorer:
     temperature = folder = None
     threshold = 0.5
 
     def __init__(self, model: nn.Module, tokenizer: Any, hardware: Hardware) -> None:
         self.model, self.hardware, self.max_answer_words = model, hardware, _ANSWER_WORDS
+        self.parameters = sum(weight.numel() for weight in model.parameters())
         self.name = str(model.name_or_path or type(model).__name__)
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.tokenizer.no_padding()
@@ -60,13 +67,15 @@ class CheckpointScorer:
         self.special_count = sum(len(tokens) for name, _, tokens in self.template if not name)
         self.null_token = tokenizer.cls_token_id  # Pointing at it means "no answer".
 
-    def open(self, corpus: Corpus, limits: Limits) -> "_Pages":
-        return _Pages(self, corpus, limits)
+    def open(self, corpus: Corpus, limits: Limits, threads: int) -> "_Session":
+        return _Session(self, corpus, limits, threads)
 
 
-class _Pages:
-    def __init__(self, scorer: CheckpointScorer, corpus: Corpus, limits: Limits) -> None:
-        self._scorer, self._passages = scorer, corpus.passages
+class _Session:
+    def __init__(
+        self, scorer: HuggingFaceScorer, corpus: Corpus, limits: Limits, threads: int
+    ) -> None:
+        self._scorer, self._passages, self._threads = scorer, corpus.passages, threads
         row = limits.window or min(_ROW_TOKENS, scorer.longest_row)
         if not scorer.special_count + 2 <= row <= scorer.longest_row:
             raise PyqaError(
@@ -110,27 +119,31 @@ class _Pages:
         starts = self._first_words[first:last] - base
         return [w for w in windows if np.diff(starts.searchsorted(w[2:])).item()]
 
-    def logits(self, readings: Readings) -> Iterator[tuple[Integers, Logits]]:
-        first, length = readings.windows
+    def attention(self, pair: Pairs) -> list[tuple[str, Floats]]:
+        return []
+
+    def logits(self, pairs: Pairs) -> Iterator[WordLogits]:
+        first, length = pairs.windows
         starts, ends = self._first_words.searchsorted([first, first + length])
-        asked = np.array([len(self._questions[number]) for number in readings.questions], np.int64)
+        asked = np.array([len(self._questions[number]) for number in pairs.questions], np.int64)
         contexts = Spans(starts, np.minimum(ends - starts, self._room - asked))
         sizes = contexts.length + asked + self._scorer.special_count
         most = _BATCH_TOKENS[self._scorer.hardware.device.type]
         for rows in batches_of(np.argsort(-sizes, kind="stable"), sizes, most):
-            yield (
-                rows,
-                self._read(
-                    readings.questions[rows],
-                    readings.windows.take(rows),
-                    contexts.take(rows),
-                    sizes[rows],
-                ),
+            stop_if_unwanted()
+            given = (
+                pairs.questions[rows],
+                pairs.windows.take(rows),
+                contexts.take(rows),
+                sizes[rows],
             )
+            with torch_settings(self._threads), torch.inference_mode():
+                logits = self._read(*given)
+            yield WordLogits(rows, *logits)
 
     def _read(
         self, questions: Integers, windows: Spans, contexts: Spans, sizes: Integers
-    ) -> Logits:
+    ) -> tuple[Floats, Floats, Floats]:
         scorer, device = self._scorer, self._scorer.hardware.device
         tokens = np.full((len(sizes), sizes.max()), scorer.padding)
         segments, in_context = np.zeros_like(tokens), np.zeros(tokens.shape, np.bool)
@@ -164,8 +177,8 @@ class _Pages:
             )
             for_words.append(_pooled(logits, on(device, owners), width))
         # A span's odds against no answer are then those that the checkpoint's own logits give.
-        start, end = for_words
-        return Logits(start, end, no_answer - end.logsumexp(1))
+        first, last, none = (x.cpu().numpy() for x in (*for_words, no_answer))
+        return first, last, (log_sum_exp(first) + log_sum_exp(last))[:, 0] - none
 
 
 def _pooled(logits: Tensor, owners: Tensor, width: int) -> Tensor:

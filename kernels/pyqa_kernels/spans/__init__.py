@@ -1,5 +1,0 @@
-"""Exact search for the best answer spans."""
-
-from pyqa_kernels.spans.op import best_spans
-
-__all__ = ["best_spans"]
