@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 from pyqa.nn.model import Model
-from pyqa.store.folder import load_model, save_model
+from pyqa.nn.saving import load_model, save_model
 
 reader, accurate, out = map(Path, sys.argv[1:])
 old = load_model(reader)

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 PAIR = {"question": "Who won the race?", "context": "🎉 Bo lost, and Ada won the race."}
@@ -39,11 +38,6 @@ class Server(NamedTuple):
         is_json = "json" in response.headers["content-type"]
         return response.status, json.loads(text) if is_json else text
 
-    def workers(self):
-        pid = self.process.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return [int(x) for x in children if "spawn_main" in Path(f"/proc/{x}/cmdline").read_text()]
-
     def wait_for_a_long_batch(self, **headers):
         wait_until(lambda: 'count{lane="long"} 0' not in self.call("/metrics", **headers)[1])
 
@@ -56,8 +50,9 @@ def wait_until(condition):
 
 
 @contextmanager
-def serving(*arguments, token=""):
-    command = [sys.executable, "-m", "pyqa", "serve", "--port", "0", *arguments]
+def serving(*arguments, token="", setup="pass"):
+    program = f"{setup}; from pyqa.cli import main; main()"
+    command = [sys.executable, "-c", program, "serve", "--port", "0", *arguments]
     with subprocess.Popen(
         command,
         stderr=subprocess.PIPE,

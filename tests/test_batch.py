@@ -5,15 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyqa.datasets.examples import Example, Label
-from pyqa.text.batch import Batcher
+from pyqa.nn.hardware import on
+from pyqa.text.batch import BatchFormat
 from pyqa.text.corpus import Corpus
 from pyqa.text.lexicon import Lexicon
 from pyqa.text.pieces import PieceFormat, make_pieces
 from pyqa.text.vocabulary import WordVocabulary
 from pyqa.text.windows import Windowing
 from pyqa.training.rows import NO_ANSWER, locate_answers, make_rows, shuffle_into_batches
+from pyqa_kernels import word_matches
 
-CPU = torch.device("cpu")
 WORDS = ["a", "A", "b", "river", "Rivers", "riverside", "."]
 VOCABULARY = WordVocabulary('["a", "b"]')
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=8)
@@ -26,8 +27,13 @@ texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=8)
 def test_match_features_follow_their_definitions(passages, pairs):
     corpus = Corpus([" ".join(q) for q, _ in pairs], [" ".join(p) for p in passages])
     contexts = corpus.passages.take(np.array([number for _, number in pairs]))
-    batch = Batcher(corpus, Lexicon(corpus.spellings, VOCABULARY), None, None, CPU).batch(
-        corpus.questions, contexts
+    batch = on(
+        torch.device("cpu"),
+        BatchFormat(VOCABULARY).batcher(corpus).batch(corpus.questions, contexts),
+    )
+    texts = batch.passages, batch.passage_of, batch.questions
+    of_context, of_question = word_matches(
+        batch.keys, *texts, batch.context_lengths, batch.question_lengths
     )
     assert len(batch.passages) == len({number for _, number in pairs})
     for row, (question, number) in enumerate(pairs):
@@ -36,10 +42,8 @@ def test_match_features_follow_their_definitions(passages, pairs):
             [w in asked, w[:5] in [q[:5] for q in asked], (w in asked) / passage.count(w)]
             for w in passage
         ]
-        np.testing.assert_allclose(batch.context_matches[row, : len(passage)], expected)
-        assert batch.question_matches[row, : len(asked), 0].tolist() == [
-            w in passage for w in asked
-        ]
+        np.testing.assert_allclose(of_context[row, : len(passage)], expected)
+        assert of_question[row, : len(asked), 0].tolist() == [w in passage for w in asked]
 
 
 class Letters:
@@ -52,10 +56,8 @@ class Letters:
 def test_pieces_hold_each_word_in_framed_sequences_that_fit(rows, longest):
     corpus = Corpus([], [" ".join(row) for row in rows])
     lexicon, words = Lexicon(corpus.spellings, Letters()), corpus.words[corpus.passages.padded()]
-    pieces = make_pieces(
-        lexicon, words, corpus.passages.length, PieceFormat(1, 2, longest, 3, 4), CPU
-    )
-    bags = pieces.numbers.flatten()[pieces.places].tensor_split(pieces.offsets[1:])
+    pieces = make_pieces(lexicon, words, corpus.passages.length, PieceFormat(1, 2, longest, 3, 4))
+    bags = np.split(pieces.numbers.flat[pieces.places], pieces.offsets.flat[1:])
     padded = [word for row in rows for word in row + [""] * (words.shape[1] - len(row))]
     assert ["".join(map(chr, bag)) for bag in bags] == [w.replace(".", "")[:8] for w in padded]
     assert pieces.numbers.shape[1] <= longest

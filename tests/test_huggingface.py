@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-import safetensors.torch
+import safetensors.numpy
 import torch
 import transformers
 from hypothesis import given, settings
@@ -14,10 +14,11 @@ from tokenizers import pre_tokenizers
 
 import pyqa
 from pyqa.errors import PyqaError
+from pyqa.nn.hardware import on
+from pyqa.nn.saving import as_arrays, load_model
 from pyqa.reader.reader import Reader
 from pyqa.reader.scorer import Limits
-from pyqa.store.bundle import TABLE, packed, unpack
-from pyqa.store.folder import load_model
+from pyqa.store.bundle import TABLE, packed
 from pyqa.text.corpus import Corpus
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
@@ -147,11 +148,11 @@ def test_our_bert_computes_what_transformers_does(tiny_bert):
     config = TrainConfig(arch="accurate", word_table=str(tiny_bert), encoder_layers=2)
     model = new_model(config, word_table(config))
     corpus = Corpus(["who", "who"], [CONTEXT, "xyz the"])
-    batch = model.batcher(corpus, torch.device("cpu")).batch(corpus.questions, corpus.passages)
+    batch = model.batcher(corpus).batch(corpus.questions, corpus.passages)
     tokens = transformers.AutoTokenizer.from_pretrained(tiny_bert)("xyz the", return_tensors="pt")
     theirs = transformers.AutoModel.from_pretrained(tiny_bert)(**tokens).last_hidden_state[0]
     expected = torch.stack([theirs[1:4].mean(0), theirs[4]])
-    ours = model.network.bert(batch.pieces[0], 2)[1, :2]
+    ours = model.network.bert(on(torch.device("cpu"), batch.passage_pieces))[1, :2]
     torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
 
 
@@ -164,8 +165,9 @@ def test_a_compact_folder_of_format_1_takes_the_rest_from_its_unchanged_source(
     train(TrainConfig(arch="accurate", epochs=1, width=16, **layers), sample, sample[:9], whole)
     shutil.copytree(whole, compact)
     expected = load_model(whole).state_dict()
-    kept = {k: x for k, x in packed(expected).items() if ".bert." not in k or ".layers.1." in k}
-    safetensors.torch.save_file(kept, compact / "model.safetensors")
+    small = packed(as_arrays(expected))
+    kept = {k: x for k, x in small.items() if ".bert." not in k or ".layers.1." in k}
+    safetensors.numpy.save_file(kept, compact / "model.safetensors")
     torch.testing.assert_close(load_model(compact).state_dict(), expected, atol=0.005, rtol=0)
 
     with (source / "model.safetensors").open("ab") as file:
@@ -173,6 +175,7 @@ def test_a_compact_folder_of_format_1_takes_the_rest_from_its_unchanged_source(
     with pytest.raises(PyqaError, match="not the weights that the reader was trained with"):
         load_model(compact)
     shutil.rmtree(source)
-    unpack(weights := packed(expected) | {TABLE: expected[TABLE]})  # Format 2 needs no source.
-    torch.testing.assert_close(weights, expected, atol=0.015, rtol=0)
+    small[TABLE] = expected[TABLE].numpy()  # Format 2 needs no source.
+    safetensors.numpy.save_file(small, compact / "model.safetensors")
+    torch.testing.assert_close(load_model(compact).state_dict(), expected, atol=0.015, rtol=0)
     assert pyqa.load(whole).answer(QUESTION, CONTEXT, always_answer=True)

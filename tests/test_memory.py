@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import tracemalloc
@@ -11,9 +10,11 @@ import pytest
 from pyqa.datasets import reading
 from pyqa.text import chunks
 
+NOTHING = SimpleNamespace(answers=lambda _: [], confidence=float, has_answer=bool)
+
 
 def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):
-    reader = SimpleNamespace(answer_many=lambda pairs, **_: [[]] * len(pairs))
+    reader = SimpleNamespace(rank=lambda pairs: (NOTHING for _ in pairs))
     monkeypatch.setattr("pyqa.load", lambda *_, **__: reader)
     monkeypatch.setattr(chunks, "_CHUNK_CHARACTERS", 20_000)
     monkeypatch.setattr(reading, "_IDS_IN_MEMORY", 100)
@@ -33,19 +34,25 @@ def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-def test_a_million_words_take_under_half_a_gigabyte():
-    program = """if True:
-        import re, pathlib, pyqa
+@pytest.mark.parametrize(
+    ("text", "megabytes"),
+    [
+        ("'It rained all day. ' * 200_000", 300),
+        ("' '.join(hashlib.md5(b'%d' % n).hexdigest() for n in range(4000))", 100),
+    ],
+    ids=["a million words", "hashes"],
+)
+def test_long_text_takes_little_memory(text, megabytes):
+    program = f"""if True:
+        import hashlib, re, pathlib, pyqa
         def peak():
             status = pathlib.Path("/proc/self/status").read_text()
             return int(re.search(r"VmHWM:\\s*(\\d+)", status)[1])
-        reader = pyqa.load(device="cpu")
+        reader, text = pyqa.load(threads=2), {text} + " Ada won the race."
+        if "rained" not in text:  # without skimming, as a fine-tuned copy reads
+            reader = reader.replace(scorer=reader.scorer.reader)
         before = peak()
-        text = "It rained all day. " * 200_000 + "Ada won the race."
         print(reader.answer("Who won the race?", text)[0].text, peak() - before)
     """
-    output = subprocess.check_output(
-        [sys.executable, "-c", program], env=os.environ | {"OMP_NUM_THREADS": "1"}, text=True
-    )
-    answer, kilobytes = output.split()
-    assert answer == "Ada" and int(kilobytes) < 500_000
+    answer, kilobytes = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert answer == "Ada" and int(kilobytes) < 1000 * megabytes

@@ -9,10 +9,10 @@ import torch
 import pyqa
 from pyqa.errors import PyqaError
 from pyqa.nn.hardware import choose_hardware
-from pyqa.reader.model_scorer import ModelScorer
+from pyqa.nn.saving import load_model, save_model
+from pyqa.nn.scoring import scorer_of
 from pyqa.reader.ranking import _wording
 from pyqa.reader.reader import Reader
-from pyqa.store.folder import load_model, save_model
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -24,7 +24,7 @@ def test_answers_alike_after_saving_and_loading(model_folder, sample, tmp_path):
         for parameter in model.parameters():
             parameter *= 1.01
     save_model(model, tmp_path)
-    reader = Reader(ModelScorer(model, choose_hardware()))
+    reader = Reader(scorer_of(model, choose_hardware("cpu")))
     assert pyqa.load(tmp_path).answer_many(pairs, top_k=3) == reader.answer_many(pairs, top_k=3)
 
 
@@ -90,7 +90,7 @@ def test_models_of_every_format_keep_their_answers(name):
         ranking = next(reader.rank([(case["question"], context)]))
         assert ranking.answers(1)[0].text == next(iter(expected))
         # The next best overlap it, so they are among the spans but not the answers.
-        _, _, _, starts, ends, scores = ranking.readings[0]
+        _, _, _, starts, ends, scores = ranking.windows[0]
         spans = {context[a:b]: x for a, b, x in zip(starts, ends, scores, strict=True)}
         texts = {
             text: sum(x for k, x in spans.items() if _wording(k) == _wording(text))

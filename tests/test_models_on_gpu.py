@@ -2,6 +2,11 @@ import pytest
 import torch
 
 import pyqa
+from pyqa.nn.hardware import choose_hardware
+from pyqa.nn.saving import load_model
+from pyqa.nn.scoring import EagerEngine
+from pyqa.reader.model_scorer import ModelScorer
+from pyqa.reader.reader import Reader
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa_kernels.ops import arguments
@@ -23,8 +28,10 @@ def agreement(texts, others):
 def test_the_pytorch_forms_that_a_gpu_uses_agree_on_the_cpu(
     model_folder, sample, precision, monkeypatch
 ):
-    reader = pyqa.load(model_folder, device="cpu", precision=precision)
-    expected = best_texts(reader, sample)
+    expected = best_texts(pyqa.load(model_folder, precision=precision), sample)
+    model = load_model(model_folder)
+    engine = EagerEngine(model, choose_hardware("cpu", precision))
+    reader = Reader(ModelScorer(model.config, model.vocabulary, engine))
     monkeypatch.setattr(arguments, "choose_backend", lambda *_, **__: "reference")
     assert agreement(best_texts(reader, sample), expected) >= (
         1 if precision == "float32" else 0.97

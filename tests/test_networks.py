@@ -1,5 +1,6 @@
 """Every architecture and switch, with random weights, against plain forms of its equations."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -8,13 +9,14 @@ from pyqa.datasets.reading import read_dataset
 from pyqa.nn.classic import sampled_gradient
 from pyqa.nn.classic.dcn import HighwayMaxout
 from pyqa.nn.classic.impatient import CARRY_GAIN, JOIN_GAIN
-from pyqa.store.folder import load_model, save_model
-from pyqa.text.corpus import Corpus, Spans
+from pyqa.nn.hardware import on
+from pyqa.nn.saving import load_model, save_model
+from pyqa.nn.word_table import table_from_vectors
+from pyqa.text.corpus import Corpus
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.objective import span_loss
 from pyqa.training.start import new_model
-from pyqa.nn.word_table import table_from_vectors
 
 CLASSICS = ["attentive", "impatient", "mix", "coattention", "dcn", "bidaf"]
 DESIGNS = [
@@ -53,10 +55,9 @@ def make(vectors):
 
 def inputs(model, rows):
     corpus = Corpus(QUESTIONS, PASSAGES)
-    none = Spans(corpus.passages.first[rows] * 0, corpus.passages.first[rows] * 0)
-    batcher = model.batcher(corpus, torch.device("cpu"))
-    batch, words = batcher.batch_with_words(
-        corpus.questions.take(rows), corpus.passages.take(rows), none
+    texts = corpus.questions.take(np.array(rows)), corpus.passages.take(np.array(rows))
+    batch, words = (
+        on(torch.device("cpu"), x) for x in model.batcher(corpus).batch_with_words(*texts)
     )
     return batch, model.embed(words)
 

@@ -11,8 +11,8 @@ import pyqa
 from pyqa.datasets.reading import read_dataset
 from pyqa.errors import PyqaError
 from pyqa.nn.hardware import choose_hardware
+from pyqa.nn.saving import load_model
 from pyqa.store.bundle import SHARED_WORDS
-from pyqa.store.folder import load_model
 from pyqa.store.names import BUNDLED, local_folder
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train

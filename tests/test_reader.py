@@ -12,6 +12,7 @@ from pyqa.errors import PyqaError, QuestionError
 from pyqa.nn.hardware import choose_hardware
 from pyqa.nn.layers import Logits
 from pyqa.nn.model import Model
+from pyqa.nn.scoring import EagerEngine
 from pyqa.reader.model_scorer import ModelScorer
 from pyqa.reader.reader import Reader
 from pyqa.reader.scorer import Limits
@@ -35,8 +36,8 @@ class Digits(torch.nn.Module):
 
     other_logit = -15
 
-    def embed(self, vectors, shapes):
-        return shapes
+    def embed(self, vectors, words):
+        return words.shapes
 
     def forward(self, batch, shapes):
         has_digit = shapes[batch.passages[batch.passage_of], 2]
@@ -53,7 +54,7 @@ def digit_reader():
     config = ModelConfig(arch="fast", dropout=0, vocabulary="words", max_answer_words=4, **shape)
     model = Model(config, WordVocabulary("[]"))
     model.network = Digits()
-    return Reader(ModelScorer(model, choose_hardware("cpu")))
+    return Reader(ModelScorer(config, model.vocabulary, EagerEngine(model, choose_hardware("cpu"))))
 
 
 def assert_same(answers, others):
@@ -97,6 +98,16 @@ def test_a_larger_top_k_only_adds_answers(reader, pairs):
         assert [[a.score for a in answers] for answers in found] == [
             pytest.approx([a.score for a in answers[:top_k]], rel=1e-3) for answers in most
         ]
+
+
+def test_answers_come_in_order_however_the_questions_are_grouped(digit_reader, monkeypatch):
+    monkeypatch.setattr(chunks, "_PART_CHARACTERS", 300)
+    monkeypatch.setattr(chunks, "_CHUNK_CHARACTERS", 3000)
+    years = [str(1900 + number * 7 % 11) for number in range(60)]
+    pairs = [("When?", f"It was in {year}.") for year in years]
+    assert [answers[0].text for answers in digit_reader.answer_many(pairs)] == years
+    with pytest.raises(QuestionError, match="question 40: the question is empty"):
+        digit_reader.answer_many([*pairs[:40], ("", pairs[0][1]), *pairs])
 
 
 def test_equal_places_go_to_the_first(reader, pairs):

@@ -4,6 +4,7 @@ import json
 import re
 import select
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,9 +13,9 @@ from serving import PAIR, long_pair, wait_until
 
 import pyqa
 from pyqa.errors import PyqaError
-from pyqa.server import guard, lanes, listening
+from pyqa.server import guard, lanes, running
 from pyqa.server.metrics import Metrics
-from pyqa.server.schemas import Pair
+from pyqa.server.schemas import ExplainRequest, Pair
 
 
 def test_hugging_faces_client_works_unchanged(server, monkeypatch):
@@ -125,25 +126,17 @@ def test_without_a_token_it_is_for_this_machine_alone(server):
     assert server.call("/health", Host="other.example")[0] == 403
     assert server.call("/", {"inputs": PAIR}, Origin="https://other.example")[0] == 403
     with pytest.raises(PyqaError, match="needs a bearer token"):
-        listening.listen("0.0.0.0", 0, None)
+        running.listen("0.0.0.0", 0, None)
     with pytest.raises(PyqaError, match=r"cannot listen.*in use"):
-        listening.listen("127.0.0.1", server.port, None)
+        running.listen("127.0.0.1", server.port, None)
 
 
-class Worker:
-    def __init__(self, name=b"", is_ready=True):
-        self.name, self.is_ready = name, is_ready
-
-    async def answer(self, requests):
-        return [self.name] * len(requests)
-
-
-@pytest.mark.parametrize(("parameters", "lane"), [(600_000, b"short"), (60_000_000, b"long")])
-def test_a_request_goes_to_a_ready_worker_in_the_lane_for_its_model(parameters, lane):
-    workers = [Worker(b"short"), Worker(b"loading", is_ready=False), Worker(b"long")]
-    both = lanes.Lanes(workers, parameters, 1 << 20, Metrics([]))
-    request = Pair(**long_pair(1000))
-    assert asyncio.run(both.answer(request, lambda: asyncio.sleep(0, False))) == lane
+@pytest.mark.parametrize(("model", "lane"), [("fast", "short"), ("accurate", "long")])
+def test_a_request_goes_to_the_lane_for_its_model(model, lane):
+    both = lanes.Lanes(pyqa.load(model), 1, 1 << 20, metrics := Metrics())
+    asyncio.run(both.answer(ExplainRequest(**long_pair(1000)), asyncio.Event().wait))
+    assert both.stop(60)
+    assert metrics.registry.get_sample_value("pyqa_batch_requests_count", {"lane": lane}) == 1
 
 
 def test_ignored_fields_may_hold_anything(server):
@@ -153,18 +146,27 @@ def test_ignored_fields_may_hold_anything(server):
 
 def test_a_full_lane_refuses_and_drops_what_no_one_waits_for(monkeypatch):
     monkeypatch.setattr(lanes, "_MOST_REQUESTS", 2)
-    monkeypatch.setattr(lanes, "_SECONDS_OF_PATIENCE", -1)
+    monkeypatch.setattr(lanes, "_SECONDS_OF_PATIENCE", 0)
+
+    is_free = threading.Event()
+    monkeypatch.setattr(
+        lanes.work, "answer", lambda _, requests: is_free.wait() and [b""] * len(requests)
+    )
+    both = lanes.Lanes(pyqa.load("fast"), 1, 1 << 20, Metrics())
+
+    async def ask(leaving=None):
+        task = asyncio.create_task(both.answer(Pair(**PAIR), leaving or asyncio.Event().wait))
+        await asyncio.sleep(0.1)
+        return task
 
     async def crowd():
-        both = lanes.Lanes([Worker(), Worker()], 1, 1 << 20, Metrics([]))
+        tasks = [await ask(), await ask(lambda: asyncio.sleep(0)), *[await ask() for _ in range(3)]]
+        is_free.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
 
-        def ask(has_left=False):
-            return both.answer(Pair(**PAIR), lambda: asyncio.sleep(0, has_left))
-
-        found = await asyncio.gather(ask(), ask(has_left=True), ask(), return_exceptions=True)
-        return [*found, await ask()]
-
-    assert list(map(type, asyncio.run(crowd()))) == [bytes, *[lanes.OverloadError] * 2, bytes]
+    refused = lanes.OverloadError
+    assert list(map(type, asyncio.run(crowd()))) == [bytes, refused, bytes, bytes, refused]
+    assert both.stop(60)
 
 
 def test_an_endless_header_is_refused(server):
@@ -193,7 +195,7 @@ def test_too_many_large_bodies_get_a_503_while_small_requests_go_on(server):
 def test_a_body_that_never_ends_gets_a_408(monkeypatch):
     monkeypatch.setattr(guard, "_SECONDS_FOR_A_BODY", 0.01)
     sent = asyncio.Queue()
-    guarded = guard.Guard(None, None, 1 << 20, ["/"], Metrics([]))
+    guarded = guard.Guard(None, None, 1 << 20, ["/"], Metrics())
     scope = {"type": "http", "method": "POST", "path": "/", "headers": []}
     asyncio.run(guarded(scope, asyncio.Event().wait, sent.put))
     assert sent.get_nowait()["status"] == 408
@@ -201,9 +203,9 @@ def test_a_body_that_never_ends_gets_a_408(monkeypatch):
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")
 def test_a_client_that_never_reads_is_cut_off(monkeypatch):
-    monkeypatch.setattr(listening, "_SECONDS_UNREAD", 1)
+    monkeypatch.setattr(running, "_SECONDS_UNREAD", 1)
     with (
-        listening.listen("127.0.0.1", 0, None) as listener,
+        running.listen("127.0.0.1", 0, None) as listener,
         socket.create_connection(listener.getsockname()),
         listener.accept()[0] as accepted,
         pytest.raises(TimeoutError, match="Connection timed out"),

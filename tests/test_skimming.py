@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,10 +27,13 @@ def test_each_question_reads_its_likeliest_windows_within_a_budget():
 
 
 def test_skimming_reads_little_and_finds_what_reading_all_does(reader, sample, documents):
-    read, pairs = [], [(example.question, documents) for example in sample]
-    network = reader.scorer.model.network
-    with network.register_forward_pre_hook(lambda _, given: read.append(len(given[0].questions))):
+    pairs, engine = (
+        [(example.question, documents) for example in sample],
+        reader.scorer.reader.engine,
+    )
+    with mock.patch.object(engine, "start", wraps=engine.start) as start:
         skimmed = reader.answer_many(pairs, always_answer=True)
+    read = [len(batch.questions) for call in start.call_args_list for batch in call.args[0]]
     assert len(pairs) <= sum(read) < 0.15 * len(pairs) * len(documents)
     whole = Reader(reader.scorer.reader).answer_many(pairs, always_answer=True)
     same = sum(a[0].text == b[0].text for a, b in zip(skimmed, whole, strict=True))

@@ -83,7 +83,7 @@ def test_a_saved_model_needs_nothing_from_its_word_table(train, encoder_folder):
     folder, _ = train(word_table=str(encoder_folder))
     shutil.rmtree(encoder_folder)
     reader = pyqa.load(folder)
-    assert reader.scorer.model.vocabulary.rows(["Abcdefghijk", "\x00", "\ud800"])[1].tolist() == [
+    assert reader.scorer.format.vocabulary.rows(["Abcdefghijk", "\x00", "\ud800"])[1].tolist() == [
         11,
         0,
         1,

@@ -21,3 +21,21 @@ def test_matches_float64(instruction_set, dtype, seed, steps, width, scales):
         return add_norm(terms, lengths, scales=scales, backend=backend)
 
     assert_accurate(op, terms, dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_weight_and_bias(instruction_set, dtype):
+    torch.manual_seed(0)
+    lengths, affine = random_lengths(4, 9), torch.nn.LayerNorm(33)
+    affine.weight.data, affine.bias.data = torch.randn(2, 33)
+
+    def op(x, backend):
+        return K.add_norm([x], lengths, weight=affine.weight, bias=affine.bias, backend=backend)
+
+    with torch.no_grad():
+        x = sequences(lengths, 9, 33).to(dtype)
+        tolerance = 4 * max(torch.finfo(dtype).eps, 1e-6)
+        expected = op(x.double(), "reference")
+        torch.testing.assert_close(op(x, None).double(), expected, atol=tolerance, rtol=tolerance)
+    if dtype == torch.float32:
+        assert_accurate(op, [x], dtype, affine)
