@@ -123,10 +123,10 @@ def test_the_hosts_torch_settings_neither_matter_nor_change(model_folder, tiny_b
 @on_linux
 def test_the_hosts_allocator_still_returns_large_blocks(small_model):
     program = """if True:
-        import os, sys, pyqa
+        import mmap, sys, pyqa
         for name in "fast", sys.argv[1]:
             pyqa.load(name).answer("Who won?", "Ada won.")
-        resident = lambda: int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        resident = lambda: int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
         block = b"x" * (100 << 20)
         before = resident()
         del block

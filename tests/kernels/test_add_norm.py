@@ -30,7 +30,7 @@ def test_weight_and_bias(instruction_set, dtype):
     affine.weight.data, affine.bias.data = torch.randn(2, 33)
 
     def op(x, backend):
-        return K.add_norm([x], lengths, weight=affine.weight, bias=affine.bias, backend=backend)
+        return add_norm([x], lengths, weight=affine.weight, bias=affine.bias, backend=backend)
 
     with torch.no_grad():
         x = sequences(lengths, 9, 33).to(dtype)

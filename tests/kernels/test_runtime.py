@@ -90,7 +90,7 @@ def test_a_forked_child_finishes_a_run_that_its_parent_began(recording):
         lambda x: x * len(x),
         lambda x: x[:, :1],
         lambda x: x[:, :, :8].contiguous(),
-        lambda x: x if x[0, 0, 0] else x,
+        lambda x: x * 2 if x[0, 0, 0] else x,
         torch.empty_like,
     ],
 )
