@@ -25,8 +25,8 @@ from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.reader.reader import Reader
 from pyqa.reader.skimming import Skimming
 from pyqa.training.config import TrainConfig
-from pyqa.training.hold_out import hold_out
 from pyqa.training.loop import train
+from pyqa.training.sources import hold_out
 
 HUMAN_SETS = "nq_qed.dev", "tydiqa_english.dev", "qasper.dev", "tatqa.test", "sleepqa.test"
 LONG_TEXT_STEP = 10

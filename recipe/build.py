@@ -18,7 +18,7 @@ from written import Row, make_row, read_rows
 
 from pyqa.datasets.examples import Example
 from pyqa.datasets.reading import read_dataset
-from pyqa.training.hold_out import hold_out
+from pyqa.training.sources import hold_out
 
 GENERATED_TEXTS = {"forms": 700, "tables": 900, "contrasts": 2000}
 SCRAPS = 1000

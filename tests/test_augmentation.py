@@ -7,7 +7,7 @@ from pyqa.datasets.examples import Example, Label
 from pyqa.text.lexicon import Lexicon
 from pyqa.text.vocabulary import WordVocabulary
 from pyqa.text.windows import Windowing
-from pyqa.training.augmentation import Variation, typed_carelessly, wrapped
+from pyqa.training.augmentation import Augmenter, augment_passages, augment_questions
 from pyqa.training.rows import NO_ANSWER, locate_answers, make_rows
 
 
@@ -17,7 +17,7 @@ def test_an_epoch_keeps_every_answer_and_its_negatives_hold_none(sample, window,
     random, labelled = np.random.default_rng(seed), locate_answers(sample)
     corpus, rows = labelled.corpus, make_rows(labelled, Windowing(window, 10), random)
     keys = Lexicon(corpus.spellings, WordVocabulary("[]")).keys[0]
-    epoch = Variation(labelled, rows, keys, window, negatives=2).epoch(random)
+    epoch = Augmenter(labelled, rows, keys, window, negatives=2).epoch(random)
 
     def text(words):
         return f" {' '.join(corpus.spellings[word] for word in words).casefold()} "
@@ -36,7 +36,7 @@ def test_an_epoch_keeps_every_answer_and_its_negatives_hold_none(sample, window,
 
 
 def test_some_questions_lose_their_capitals_or_their_mark_and_nothing_else(sample):
-    varied = [e.question for e in typed_carelessly(sample, np.random.default_rng(0))]
+    varied = [e.question for e in augment_questions(sample, np.random.default_rng(0))]
     assert 10 < sum(question.islower() for question in varied) < 40
     assert 10 < sum(not question.endswith("?") for question in varied) < 40
     assert [q.lower().rstrip("?") for q in varied] == [
@@ -51,7 +51,7 @@ def test_a_question_asked_of_every_text_meets_no_other_texts_answer():
     ]
     random, labelled = np.random.default_rng(0), locate_answers(examples)
     rows, corpus = make_rows(labelled, Windowing(400, 100), random), labelled.corpus
-    epoch = Variation(labelled, rows, np.arange(len(corpus.spellings)), 400, 1).epoch(random)
+    epoch = Augmenter(labelled, rows, np.arange(len(corpus.spellings)), 400, 1).epoch(random)
     assert len(epoch.origins) > 200
     for at, words in enumerate(corpus.words[epoch.windows.padded(epoch.cuts)]):
         totals = {word for word in words if corpus.spellings[word].isdigit()}
@@ -63,8 +63,8 @@ def test_an_epoch_takes_a_row_as_often_as_its_weight_says(sample, weight):
     examples = [replace(e, weight=weight) for e in sample[:80]] + sample[80:]
     random, labelled = np.random.default_rng(0), locate_answers(examples)
     rows, keys = make_rows(labelled, Windowing(400, 100), random), np.arange(10**4)
-    variation = Variation(labelled, rows, keys, 400, negatives=0)
-    counts = np.array([np.bincount(variation.epoch(random).origins) for _ in range(40)])
+    augmenter = Augmenter(labelled, rows, keys, 400, negatives=0)
+    counts = np.array([np.bincount(augmenter.epoch(random).origins) for _ in range(40)])
     assert (counts[:, 80:] == 1).all()
     assert (counts[:, :80].sum(1) == 80 * weight).all()
     assert (abs(counts[:, :80] - weight) < 1).all()
@@ -74,7 +74,7 @@ def test_an_epoch_takes_a_row_as_often_as_its_weight_says(sample, weight):
 def test_wrapping_only_turns_spaces_into_other_space(sample):
     changed = 0
     for seed in range(10):
-        for before, after in zip(sample, wrapped(sample, seed), strict=True):
+        for before, after in zip(sample, augment_passages(sample, seed), strict=True):
             assert after.context.replace("\n", " ").replace("\t", " ") == before.context
             changed += after != before
     assert 0.05 < changed / (10 * len(sample)) < 0.2

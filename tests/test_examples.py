@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pyqa.datasets.examples import Example
 from pyqa.errors import PyqaError
-from pyqa.training.hold_out import hold_out
+from pyqa.training.sources import hold_out
 
 
 def make_examples(articles, passages, questions):

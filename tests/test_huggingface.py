@@ -21,7 +21,7 @@ from pyqa.store.folder import load_model
 from pyqa.text.corpus import Corpus
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
-from pyqa.training.start import new_model, word_table
+from pyqa.training.starting_model import new_model, word_table
 
 QUESTION, CONTEXT = "who built the bridge", "the old bridge was built in stone by the town"
 

@@ -13,7 +13,7 @@ from pyqa.text.corpus import Corpus, Spans
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.objective import span_loss
-from pyqa.training.start import new_model
+from pyqa.training.starting_model import new_model
 from pyqa.training.word_table import table_from_vectors
 
 CLASSICS = ["attentive", "impatient", "mix", "coattention", "dcn", "bidaf"]

@@ -73,7 +73,7 @@ def test_ten_steps_and_then_the_rest(fit, settings, small_model, monkeypatch, tm
     interrupt_at(monkeypatch, 10)
     with pytest.raises(KeyboardInterrupt):
         fit("parts", **settings)
-    assert RunFolder(tmp_path / "parts", resume=True).open().notes["progress"]["step"] == 10
+    assert RunFolder(tmp_path / "parts", resume=True).prepare().notes["progress"]["step"] == 10
     assert fit("parts", resume=True, **settings) | {"model": ""} == whole | {"model": ""}
     assert model_of(tmp_path / "parts") == model_of(tmp_path / "whole")
 

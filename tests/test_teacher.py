@@ -19,23 +19,25 @@ from pyqa.training.rows import NO_ANSWER, locate_answers, make_rows
 
 
 @pytest.fixture
-def consult(sample, tmp_path, monkeypatch):
+def run_teacher(sample, tmp_path, monkeypatch):
     monkeypatch.setenv("PYQA_CACHE", str(tmp_path))
     labelled = locate_answers(sample)
     rows = make_rows(labelled, Windowing(400, 100), np.random.default_rng(0))
-    return lambda reader: (teacher.consult(reader, sample, labelled, rows), rows)
+    return lambda reader: (teacher.run_teacher(reader, sample, labelled, rows), rows)
 
 
 @pytest.mark.parametrize("limits", [Limits(), Limits(window=50, overlap=30)], ids=["whole", "cut"])
-def test_labels_peak_at_the_answers_in_a_widened_window(consult, limits):
-    guidance, rows = consult(Reader(pyqa.load().scorer, limits))
+def test_labels_peak_at_the_answers_in_a_widened_window(run_teacher, limits):
+    teacher_logits, rows = run_teacher(Reader(pyqa.load().scorer, limits))
     first, length = rows.windows
-    logits = guidance.for_windows(np.arange(len(first)), Spans(first - 3, length + 5))
+    logits = teacher_logits.for_windows(np.arange(len(first)), Spans(first - 3, length + 5))
     assert (logits.argmax(2) + first[:, None] - 3 == rows.answers).mean() > 0.7
     assert np.isneginf(logits[..., :3]).all()
 
 
-def test_an_interrupted_teacher_goes_on_and_another_starts_afresh(consult, tiny_bert, monkeypatch):
+def test_an_interrupted_teacher_goes_on_and_another_starts_afresh(
+    run_teacher, tiny_bert, monkeypatch
+):
     asked, rank, stops = [], Reader.rank, [100]
 
     def counting(reader, pairs):
@@ -48,13 +50,13 @@ def test_an_interrupted_teacher_goes_on_and_another_starts_afresh(consult, tiny_
     monkeypatch.setattr(teacher, "_ROWS_PER_COMMIT", 50)
     monkeypatch.setattr(Reader, "rank", counting)
     with pytest.raises(KeyboardInterrupt):
-        consult(pyqa.load())
-    assert np.array_equal(consult(pyqa.load())[0].logits, consult(pyqa.load())[0].logits)
+        run_teacher(pyqa.load())
+    assert np.array_equal(run_teacher(pyqa.load())[0].logits, run_teacher(pyqa.load())[0].logits)
     assert len(asked) == 160
-    consult(pyqa.load(tiny_bert))
+    run_teacher(pyqa.load(tiny_bert))
     assert len(asked) == 320
     (warmer := pyqa.load()).scorer.temperature *= 2
-    consult(warmer)
+    run_teacher(warmer)
     assert len(asked) == 480
     cache = next(Path(os.environ["PYQA_CACHE"]).glob("*.sqlite"))
     assert asked[0][0].encode() not in cache.read_bytes()

@@ -24,15 +24,15 @@ def test_train_takes_the_best_settings_and_repeats_their_score(tune, run):
 
 
 def test_resumes_at_the_interrupted_trial_and_prunes_poor_ones(tune, monkeypatch):
-    started, trainer = [], tuning.Trainer
+    started, build = [], tuning.build_trainer
 
-    def start(config, *others):
+    def start(config, *others, **options):
         started.append(config)
         if len(started) == 3:
             raise KeyboardInterrupt
-        return trainer(config, *others)
+        return build(config, *others, **options)
 
-    monkeypatch.setattr(tuning, "Trainer", start)
+    monkeypatch.setattr(tuning, "build_trainer", start)
     monkeypatch.setattr(tuning, "validate", lambda *_: {"f1": 50.0 - len(started)})
     tune("--trials", 5, status=130)
     result = json.loads(tune("--trials", 5).out)

@@ -1,9 +1,11 @@
 """The training loop, which can stop at any moment and go on to the same weights."""
 
 import logging
+import signal
+import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,14 @@ from pyqa.training.config import TrainConfig
 from pyqa.training.progress import STEPS_PER_UPDATE, Monitor, monitoring
 from pyqa.training.run_folder import Checkpoint, RunFolder
 from pyqa.training.selection import Selection
-from pyqa.training.signals import deferring_signals
-from pyqa.training.trainer import Trainer
+from pyqa.training.torch_state import isolated_torch_state
+from pyqa.training.trainer import Step, Trainer, build_trainer, training_hardware
 from pyqa.training.validation import snapshot
 
 log = logging.getLogger("pyqa")
 
 _SECONDS_PER_CHECKPOINT = 20
-_MOST_TIME_ON_CHECKPOINTS = 0.03
+_MOST_TIME_ON_CHECKPOINTS = 0.03  # as a share of the run's time
 
 
 def train(
@@ -43,17 +45,18 @@ def train(
     """
     folder = RunFolder(out, resume)
     world.from_leader(folder.saved_settings)
-    trainer = Trainer(config, examples, world=world)
-    inputs = {"data": fingerprint(examples, dev_examples), **trainer.checksums}
-    if any(theirs != inputs for theirs in world.gather(inputs)):
-        raise PyqaError("the processes were not all given the same data and models")
-    log.info(
-        "Training %s on %d questions, on %s", trainer.model.config.arch, len(examples), trainer
-    )
+    hardware = training_hardware(config, world)
+    with isolated_torch_state(hardware.device), ExitStack() as stack:
+        trainer = build_trainer(config, examples, hardware, world)
+        inputs = {"data": fingerprint(examples, dev_examples), **trainer.checksums}
+        if any(theirs != inputs for theirs in world.gather(inputs)):
+            raise PyqaError("the processes were not all given the same data and models")
+        place = f"{hardware}, in {world.size} processes" if world.size > 1 else hardware
+        arch = trainer.model.config.arch
+        log.info("Training %s on %d questions, on %s", arch, len(examples), place)
 
-    with ExitStack() as stack:
         world.from_leader(lambda: stack.enter_context(holding(out)))
-        checkpoint = world.from_leader(folder.open)
+        checkpoint = world.from_leader(folder.prepare)
         for name, saved in checkpoint.notes["inputs"].items() if checkpoint else ():
             if inputs[name] != saved:
                 raise PyqaError(f"{out} holds a run that began with other {name}")
@@ -86,83 +89,93 @@ class _Run:
     def begin(self) -> None:
         self._monitor.start(step=0, seconds=0, log="")
         if self._trainer.config.init is not None:
-            self._monitor.record(**self._selection.judge(0))
+            self._monitor.record(**self._selection.evaluate(0))
         self._write_checkpoint()
 
     def restore(self, checkpoint: Checkpoint) -> None:
         trainer, selection, notes = self._trainer, self._selection, checkpoint.notes
         try:
-            trainer.restore(_part("trainer.", checkpoint.tensors), notes["progress"]["step"])
+            trainer.restore(
+                _under_prefix("trainer.", checkpoint.tensors), notes["progress"]["step"]
+            )
             selection.scores, selection.before = notes["best"], notes["before"]
             if selection.scores.get("epoch"):
                 selection.model = snapshot(trainer.model)
-            selection.model.load_state_dict(_part("best.", checkpoint.tensors), strict=False)
+            selection.model.load_state_dict(
+                _under_prefix("best.", checkpoint.tensors), strict=False
+            )
         except (KeyError, RuntimeError):
             raise PyqaError(
                 f"{self._folder.path}: its checkpoint does not fit its settings"
             ) from None
-        if notes["format_version"] == 1:  # Its scores came from always answering.
+        if notes["format_version"] == 1:  # Format 1 scored models without abstaining.
             selection.rescore()
         self._monitor.start(**notes["progress"])
         self._saved_step = trainer.optimiser.steps
         log.info("Resuming after step %d of %d", self._saved_step, trainer.total_steps)
 
     def take_steps(self) -> None:
-        trainer, selection, world = self._trainer, self._selection, self._world
-        with deferring_signals() as signals:
+        """Trains until the last step, or until any process gets Ctrl-C or SIGTERM."""
+        trainer = self._trainer
+        with _deferring_signals() as signals:
             for step in trainer.steps():
                 self._monitor.step(*step)
-                votes = world.gather((bool(signals), time.monotonic() >= self._next_checkpoint))
-                stops, is_due = map(any, zip(*votes, strict=True))
-                if (
-                    stops
-                    or is_due
-                    or step.ends_epoch
-                    or trainer.optimiser.steps % STEPS_PER_UPDATE == 0
-                ):
-                    self._require_finite()
-                if step.ends_epoch:
-                    self._monitor.record(**selection.judge(step.epoch))
-                    if selection.scores["epoch"] == step.epoch:
-                        world.from_leader(lambda: save_model(selection.model, self._folder.path))
-                if (
-                    stops
-                    or is_due
-                    or (step.ends_epoch and trainer.steps_per_epoch > STEPS_PER_UPDATE)
-                ):
-                    self._write_checkpoint()
-                if stops:
+                votes = self._world.gather(
+                    (bool(signals), time.monotonic() >= self._next_checkpoint)
+                )
+                must_stop, checkpoint_is_due = map(any, zip(*votes, strict=True))
+                self._after_step(step, must_checkpoint=must_stop or checkpoint_is_due)
+                if must_stop:
                     log.info(
-                        "Stopped after step %d; to go on, add %s", self._saved_step, self._resuming
+                        "Stopped after step %d; to go on, add %s",
+                        self._saved_step,
+                        self._resume_flags,
                     )
                     break
         if trainer.optimiser.steps < trainer.total_steps:
-            raise PyqaError(f"training was stopped by a signal; to go on, add {self._resuming}")
+            raise PyqaError(f"training was stopped by a signal; to go on, add {self._resume_flags}")
+
+    def _after_step(self, step: Step, must_checkpoint: bool) -> None:
+        """Checks the loss, scores the model and writes a checkpoint, each when it is due."""
+        trainer = self._trainer
+        if must_checkpoint or step.ends_epoch or trainer.optimiser.steps % STEPS_PER_UPDATE == 0:
+            self._require_finite()
+        if step.ends_epoch:
+            self._monitor.record(**self._selection.evaluate(step.epoch))
+            if self._selection.scores["epoch"] == step.epoch:
+                self._world.from_leader(self._save_best_model)
+        if must_checkpoint or (step.ends_epoch and trainer.data.steps_per_epoch > STEPS_PER_UPDATE):
+            self._write_checkpoint()
 
     def finish(self) -> dict[str, Any]:
         result = self._selection.finish()
-        save_model(self._selection.model, self._folder.path)
+        self._save_best_model()
         ending = {"result": result, "fingerprint": self._inputs["data"]}
         self._folder.write_settings(self._trainer.config.as_saved() | ending)
         self._folder.drop_checkpoint()
         return result
 
     @property
-    def _resuming(self) -> str:
+    def _resume_flags(self) -> str:
         return f"--resume --out {self._folder.path}"
 
     def _require_finite(self) -> None:
         if not all(self._world.gather(self._trainer.is_finite())):
             raise PyqaError(
                 f"the loss or its gradient was not finite by step {self._trainer.optimiser.steps}."
-                f" The checkpoint of step {self._saved_step} is sound: add {self._resuming}, with a"
-                " lower --learning-rate"
+                f" The checkpoint of step {self._saved_step} is sound: add {self._resume_flags},"
+                " with a lower --learning-rate"
             )
+
+    def _save_best_model(self) -> None:
+        save_model(self._selection.model, self._folder.path)
 
     def _write_checkpoint(self) -> None:
         started, trainer, selection = time.monotonic(), self._trainer, self._selection
         tensors = {f"trainer.{name}": x for name, x in trainer.state().items()}
-        tensors |= {f"best.{name}": x for name, x in trainer.trained(selection.model).items()}
+        tensors |= {
+            f"best.{name}": x for name, x in trainer.trainable_weights(selection.model).items()
+        }
         notes = {"inputs": self._inputs, "best": selection.scores, "before": selection.before}
         checkpoint = Checkpoint(tensors, notes | {"progress": self._monitor.state()})
         self._world.from_leader(lambda: self._folder.write_checkpoint(checkpoint))
@@ -171,5 +184,34 @@ class _Run:
         self._next_checkpoint = now + pause
 
 
-def _part(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _under_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}
+
+
+@contextmanager
+def _deferring_signals() -> Iterator[list[int]]:
+    """Gives the signals that have come. The first takes its usual effect when the block ends."""
+    received: list[int] = []
+    usual: dict[int, Any] = {}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def note(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) > 2:  # Under torchrun, one Ctrl-C arrives twice.
+            restore()
+            received.clear()
+            signal.raise_signal(number)
+
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                usual[number] = signal.signal(number, note)
+    try:
+        yield received
+    finally:
+        restore()
+    if received:
+        signal.raise_signal(received[0])

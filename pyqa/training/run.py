@@ -32,12 +32,12 @@ def run(
     saved = world.from_leader(RunFolder(out, resume).saved_settings) if out else None
     if out and saved is not None:
         result, data = saved.pop("result", None), saved.pop("fingerprint", None)
-        if "init" not in saved:  # Runs with checkpoint format 1 name neither, and have neither.
+        if "init" not in saved:  # Runs with checkpoint format 1 have neither, and do not say so.
             saved = {"layout": False, "rereading": False} | saved
-        is_given, sources = not sources.is_sample, sources.resuming(saved, out)
+        data_is_given, sources = not sources.is_sample, sources.resuming(saved, out)
         settings = settings.resuming(saved, out / SETTINGS, is_finished=isinstance(result, dict))
         if isinstance(result, dict):
-            if is_given and fingerprint(*sources.read(settings.config().seed)) != data:
+            if data_is_given and fingerprint(*sources.read(settings.config().seed)) != data:
                 raise PyqaError(f"{out} holds a finished run on other data; choose another --out")
             log.info("The run in %s has already finished", out)
             world.from_leader(RunFolder(out).drop_checkpoint)
@@ -52,9 +52,7 @@ def run(
             raise PyqaError("--dev needs --train or --data")
         if resume:
             raise PyqaError(f"{out} holds no run to resume")
-        if "init" not in settings.values:
-            is_new = SET_BY_INIT & settings.values.keys()
-            settings = settings.over(_SAMPLE_SETTINGS if is_new else {"init": QUICK_MODEL})
+        settings = _with_sample_defaults(settings)
 
     config = settings.config()
     if sources.teacher_on is not None and config.teacher is None:
@@ -68,6 +66,14 @@ def run(
         log.info("To adapt a reader to your labels: pyqa train --init fast --train FILE")
         log.info("To train on all of SQuAD: python -m pyqa.train --data squad")
     return {"model": str(out), **scores}
+
+
+def _with_sample_defaults(settings: Settings) -> Settings:
+    """Fine-tunes `fast` on the bundled sample, unless the settings describe another model."""
+    if "init" in settings.values:
+        return settings
+    is_new_model = SET_BY_INIT & settings.values.keys()
+    return settings.over(_SAMPLE_SETTINGS if is_new_model else {"init": QUICK_MODEL})
 
 
 def _fresh_folder(name: str) -> Path:

@@ -53,7 +53,7 @@ class RunFolder(NamedTuple):
         settings = read_json(path)
         return settings if isinstance(settings, dict) and settings.keys() >= _ALWAYS_SAVED else None
 
-    def open(self) -> Checkpoint | None:
+    def prepare(self) -> Checkpoint | None:
         """Call it with the folder held: another run may have used it since it was first checked."""
         if "result" in (self.saved_settings() or {}):
             raise PyqaError(f"{self.path} holds a run that has finished")

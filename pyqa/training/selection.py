@@ -25,7 +25,7 @@ class Selection:
         self.scores: dict[str, Any] = {"f1": -1.0}
         self.before: dict[str, Any] = {}
 
-    def judge(self, epoch: int) -> dict[str, Any]:
+    def evaluate(self, epoch: int) -> dict[str, Any]:
         """Scores the model as it stands, which may become the best. Epoch 0 is the starting one."""
         trainer = self._trainer
         latest = snapshot(trainer.model) if epoch else self.model

@@ -2,9 +2,12 @@
 
 import logging
 import os
+import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,18 +16,21 @@ from pyqa.datasets.builtin import SAMPLE_PATH, fetch
 from pyqa.datasets.examples import Example
 from pyqa.datasets.reading import Source, read_dataset
 from pyqa.errors import PyqaError
-from pyqa.training.hold_out import hold_out
 
 log = logging.getLogger("pyqa")
 
-_IN_MEMORY = True  # saved in place of a path
+_IN_MEMORY = True  # saved in place of a path, for rows given in Python
 _MOST_WEIGHT = 1000
+HELD_OUT_SHARE = 0.05
+SMALL_FILE_SHARE, ENOUGH_TO_SCORE = 0.2, 250
+MAX_HELD_OUT_SHARE = 0.25
+MAX_HELD_OUT_QUESTIONS = 3000
 
 
 class Sources(NamedTuple):
     train: Source | None = None  # a file, a list of files, or rows
     dev: Source | None = None
-    data: str | None = None  # a name to download
+    data: str | None = None  # the name of a data set to download
     skip_invalid: bool = False
     weights: Sequence[float] | None = None  # one for each training file
     teacher_on: Source | None = None  # the training files that a teacher labels, if not all
@@ -101,6 +107,43 @@ class Sources(NamedTuple):
 
     def missing_files(self) -> list[str]:
         return [path for path in _files(self.train) + _files(self.dev) if not Path(path).exists()]
+
+
+def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """Split into (train, held out), each in the given order.
+
+    Whole articles are held out, so that the score is for unseen text. Where the articles are
+    too large or too small for that, whole passages are, and failing that single questions.
+    """
+    if len(examples) < 2:
+        raise PyqaError(
+            f"cannot hold out any of {len(examples)} training question(s); "
+            "add more, or give a dev file with --dev"
+        )
+    limit = max(1, min(MAX_HELD_OUT_QUESTIONS, int(MAX_HELD_OUT_SHARE * len(examples))))
+    share = max(HELD_OUT_SHARE, min(SMALL_FILE_SHARE, ENOUGH_TO_SCORE / len(examples)))
+    least = min(MAX_HELD_OUT_QUESTIONS, share * len(examples)) / 4
+    for unit in ("article", "context", "id"):
+        group_of = attrgetter(unit)
+        sizes = Counter(map(group_of, examples))
+        chosen = _choose_groups(sizes, share, limit, seed)
+        if chosen and sum(sizes[group] for group in chosen) >= least:
+            return (
+                [example for example in examples if group_of(example) not in chosen],
+                [example for example in examples if group_of(example) in chosen],
+            )
+    raise PyqaError("cannot hold out any training question, since their ids are not distinct")
+
+
+def _choose_groups(sizes: Counter[str], share: float, limit: int, seed: int) -> set[str]:
+    """A random share of the groups, with at most `limit` questions in all."""
+    wanted = max(1, round(share * len(sizes)))
+    chosen: set[str] = set()
+    for group in random.Random(seed).sample(list(sizes), len(sizes)):
+        if sizes[group] <= limit and len(chosen) < wanted:
+            chosen.add(group)
+            limit -= sizes[group]
+    return chosen
 
 
 def _files(source: Source | None) -> list[str]:

@@ -16,25 +16,27 @@ from numpy.typing import NDArray
 from pyqa.datasets.examples import Example
 from pyqa.errors import PyqaError
 from pyqa.io.downloads import cache_folder
+from pyqa.loading import load_reader
 from pyqa.reader.ensemble import Ensemble, members_of
 from pyqa.reader.reader import Reader
 from pyqa.text.corpus import Spans
 from pyqa.text.words import Integers
+from pyqa.training.config import TrainConfig
 from pyqa.training.rows import NO_ANSWER, Labelled, Rows
 
 log = logging.getLogger("pyqa")
 
-_CACHE_FILE = "teacher-labels-2.sqlite"  # The number changes whenever a label's meaning does.
+_CACHE_FILE = "teacher-labels-2.sqlite"  # Raise the number when the logits' meaning changes.
 _ROWS_PER_COMMIT = 2000
 
 
-class Guidance(NamedTuple):
+class TeacherLogits(NamedTuple):
     """The teacher's start and end logits for the words of each taught row that has an answer."""
 
     logits: NDArray[np.float16]  # [words, 2]
     places: Spans  # of each row's words in `logits`
-    firsts: Integers  # of each row's words in the corpus
-    teacher: bytes  # its fingerprint
+    firsts: Integers  # each row's first word in the corpus
+    fingerprint: bytes  # of the teacher
 
     def for_windows(self, rows: Integers, windows: Spans) -> NDArray[np.float32]:
         """[B, 2, n], and -inf at any word that the teacher did not see."""
@@ -46,41 +48,45 @@ class Guidance(NamedTuple):
         return logits.swapaxes(1, 2)
 
 
-def consult(
+def load_teacher(config: TrainConfig, device: torch.device) -> Reader:
+    return load_reader(config.teacher, str(device), config.precision or "int8")
+
+
+def run_teacher(
     teacher: Reader, examples: Sequence[Example], labelled: Labelled, rows: Rows
-) -> Guidance:
+) -> TeacherLogits:
     """`examples` are those of `labelled`, with their texts as they were given."""
     corpus, (first, length) = labelled.corpus, rows.windows
     is_taught = np.array([example.is_taught for example in examples])[rows.examples]
     length = length * (is_taught & (rows.answers[:, 0] != NO_ANSWER))
-    asked = np.flatnonzero(length)
-    starts, ends = corpus.starts[first[asked]], corpus.ends[(first + length - 1)[asked]]
+    taught = np.flatnonzero(length)
+    starts, ends = corpus.starts[first[taught]], corpus.ends[(first + length - 1)[taught]]
     pairs = [
         (examples[number].question, examples[number].context[start:end])
-        for number, start, end in zip(rows.examples[asked], starts, ends, strict=True)
+        for number, start, end in zip(rows.examples[taught], starts, ends, strict=True)
     ]
-    path, identity = cache_folder() / _CACHE_FILE, _fingerprint(teacher)
+    path, fingerprint = cache_folder() / _CACHE_FILE, _fingerprint(teacher)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path, timeout=60)) as cache:
-            labels = b"".join(_labels(teacher, identity, pairs, length[asked], cache))
+            logits = b"".join(_cached_logits(teacher, fingerprint, pairs, length[taught], cache))
     except (OSError, sqlite3.Error) as error:
         raise PyqaError(f"{path}: {error}; PYQA_CACHE can name another cache folder") from None
-    return Guidance(
-        np.frombuffer(labels, "<f2").reshape(-1, 2), Spans.end_to_end(length), first, identity
+    return TeacherLogits(
+        np.frombuffer(logits, "<f2").reshape(-1, 2), Spans.end_to_end(length), first, fingerprint
     )
 
 
-def _labels(
+def _cached_logits(
     teacher: Reader,
-    identity: bytes,
+    fingerprint: bytes,
     pairs: list[tuple[str, str]],
     lengths: Integers,
     cache: sqlite3.Connection,
 ) -> Iterator[bytes]:
     """The cache holds hashes and numbers, and none of the text."""
     cache.execute("CREATE TABLE IF NOT EXISTS labels (key BLOB PRIMARY KEY, logits BLOB)")
-    keys = [hashlib.sha256(identity + json.dumps(pair).encode()).digest() for pair in pairs]
+    keys = [hashlib.sha256(fingerprint + json.dumps(pair).encode()).digest() for pair in pairs]
 
     def cached(key: bytes) -> tuple[bytes] | None:
         return cache.execute("SELECT logits FROM labels WHERE key = ?", [key]).fetchone()

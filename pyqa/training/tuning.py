@@ -19,8 +19,9 @@ from pyqa.errors import PyqaError
 from pyqa.io.outputs import check_empty_folder, holding, write_output
 from pyqa.training.config import TrainConfig
 from pyqa.training.settings import Settings
-from pyqa.training.start import word_table
-from pyqa.training.trainer import Trainer
+from pyqa.training.starting_model import word_table
+from pyqa.training.torch_state import isolated_torch_state
+from pyqa.training.trainer import Trainer, build_trainer, training_hardware
 from pyqa.training.validation import snapshot, validate
 
 log = logging.getLogger("pyqa")
@@ -43,7 +44,9 @@ def tune(
         raise PyqaError("the rate, batch size, width and dropout are all set, so nothing is left")
     if not (out / STUDY).exists():
         check_empty_folder(out)
-    table = word_table(defaults) if defaults.init is None else None
+    hardware = training_hardware(defaults)
+    with isolated_torch_state(hardware.device):
+        table = word_table(defaults) if defaults.init is None else None
     subject = defaults.model_dump(mode="json", exclude={"device"})
     subject |= {"data": fingerprint(examples, dev_examples), "searched settings": sorted(space)}
     with holding(out), _explaining_storage_errors(out / STUDY):
@@ -52,8 +55,10 @@ def tune(
             study.enqueue_trial({name: getattr(defaults, name) for name in space})
         while (done := len(_trials(study, TrialState.COMPLETE, TrialState.PRUNED))) < trials:
             trial = study.ask(space)
-            trainer = Trainer(settings.over(trial.params).config(), examples, table)
-            f1 = _score(trial, trainer, dev_examples)
+            config = settings.over(trial.params).config()
+            with isolated_torch_state(hardware.device):
+                trainer = build_trainer(config, examples, hardware, table=table)
+                f1 = _score(trial, trainer, dev_examples)
             study.tell(trial, f1, TrialState.PRUNED if f1 is None else TrialState.COMPLETE)
             result = "pruned" if f1 is None else f"F1 {f1:.2f}"
             log.info("Trial %d of %d: %s with %s", done + 1, trials, result, _rounded(trial))

@@ -1,6 +1,7 @@
 """The model that a run starts from: a new one, or a trained one to fine-tune."""
 
 import numpy as np
+from torch import nn
 
 from pyqa.errors import PyqaError
 from pyqa.nn.accurate import Accurate
@@ -9,11 +10,30 @@ from pyqa.store.bert_source import bert_weights, describe_bert
 from pyqa.store.config import Design, ModelConfig
 from pyqa.store.folder import load_model
 from pyqa.store.names import own_folder
+from pyqa.store.tensor_file import checksum
 from pyqa.training.config import TrainConfig
 from pyqa.training.rows import NO_ANSWER, Labelled
 from pyqa.training.word_table import WordTable, table_from_encoder, table_from_vectors
+from pyqa_kernels import use_int8
 
-_ROOM_FOR_A_LIST = 64  # words; long lists and reasons are rare, and must still come whole
+# Long answers, such as lists, are rare in training data but must still be returned whole.
+_LOWEST_ANSWER_LIMIT = 64  # words
+
+
+def starting_model(config: TrainConfig, table: WordTable | None = None) -> Model:
+    """Loads the model that `config.init` names, or else builds a new one."""
+    if config.init is None:
+        model = new_model(config, table or word_table(config))
+    else:
+        model = trained_model(config.init)
+    if config.threshold is not None:  # Set now, so that the score before fine-tuning uses it too.
+        model.config = model.config.model_copy(update={"threshold": config.threshold})
+    return model
+
+
+def starting_checksum(model: Model, config: TrainConfig) -> int:
+    """Hashes the weights that came from files. A new model's other weights are random."""
+    return checksum(model.state_dict() if config.init else {"table": model.words.table})
 
 
 def word_table(config: TrainConfig) -> WordTable:
@@ -44,17 +64,32 @@ def trained_model(name: str) -> Model:
         return load_model(folder)
     raise PyqaError(
         f"--init {name}: not 'fast', 'accurate' or a folder written by pyqa train."
-        " To learn from a Hugging Face checkpoint, use --teacher."
+        " To learn from a Hugging Face model, use --teacher."
     )
 
 
-def fit_to_data(model: Model, config: TrainConfig, labelled: Labelled) -> None:
+def freeze_encoder(model: Model, tuned_layers: int, int8: bool) -> list[nn.Parameter]:
+    """Freezes all but the encoder's last `tuned_layers`, and returns those layers' parameters."""
+    network = model.network
+    layers = network.bert.layers if isinstance(network, Accurate) else nn.ModuleList()
+    if (frozen := len(layers) - tuned_layers) < 0:
+        raise PyqaError(
+            f"--tuned-layers {tuned_layers}: the model has {len(layers)} encoder layers"
+        )
+    layers[:frozen].requires_grad_(False)
+    if int8:
+        use_int8(layers[:frozen])
+    return list(layers[frozen:].parameters())
+
+
+def adapt_config(model: Model, config: TrainConfig, labelled: Labelled) -> None:
+    """Sets the model's answer limit and window overlap from the data, and its dropout."""
     first, last = labelled.answers[labelled.answers[:, 0] != NO_ANSWER].T
     if not len(first):
         raise PyqaError("no training question has an answer, so there is nothing to learn from")
-    # Nearly every training answer should be short enough to give, and to fit half an overlap.
+    # Nearly every training answer should be within the limit, and within half an overlap.
     usual = int(min(np.percentile(last - first + 1, 98), 100))
-    longest = max(usual, _ROOM_FOR_A_LIST)
+    longest = max(usual, _LOWEST_ANSWER_LIMIT)
     changes = {"max_answer_words": longest, "overlap_words": max(100, 2 * usual)}
     model.config = model.config.model_copy(update=changes | {"dropout": config.dropout})
     model.network.dropout.keep = 1 - config.dropout
