@@ -15,13 +15,13 @@ import time
 from pathlib import Path
 
 from pyqa.datasets.builtin import SAMPLE_PATH
-from pyqa.datasets.reading import Reading
+from pyqa.datasets.reading import DatasetParser
 
 
 def write_copies(source, path, copies):
     """Each copy's passages, questions and titles are its own."""
     with path.open("w") as file:
-        for example in Reading(source, streams=True).examples():
+        for example in DatasetParser(source, streams=True).examples():
             for copy in range(copies):
                 row = {
                     "id": f"{example.id}-{copy}",

@@ -10,7 +10,7 @@ import pyqa
 from pyqa.cli import options
 from pyqa.cli.terminal import print_message
 from pyqa.datasets.examples import Example
-from pyqa.datasets.reading import Reading, read_dataset
+from pyqa.datasets.reading import DatasetParser, read_dataset
 from pyqa.errors import PyqaError
 from pyqa.evaluation.prediction_files import format_predictions
 from pyqa.evaluation.predictions import guesses
@@ -66,7 +66,7 @@ def _checked_examples(file: Path, skip_invalid: bool) -> tuple[Iterable[Example]
     if not file.is_file():
         examples = read_dataset(file, skip_invalid=skip_invalid).examples
         return examples, len(examples)
-    first = Reading(file, streams=True)
+    first = DatasetParser(file, streams=True)
     count = sum(1 for _ in first.examples(skip_invalid))
     first.log_repairs()
-    return Reading(file, streams=True).examples(skip_invalid, quiet=True), count
+    return DatasetParser(file, streams=True).examples(skip_invalid, quiet=True), count

@@ -36,14 +36,14 @@ _IDS_IN_MEMORY = 100_000
 
 
 def read_dataset(source: Source, *, skip_invalid: bool = False, labelled: bool = False) -> Dataset:
-    reading = Reading(source, labelled)
+    parser = DatasetParser(source, labelled)
     with _collector_paused():
-        examples = list(reading.examples(skip_invalid))
-    reading.log_repairs()
-    return Dataset(reading.name, examples, reading.is_squad2)
+        examples = list(parser.examples(skip_invalid))
+    parser.log_repairs()
+    return Dataset(parser.name, examples, parser.is_squad2)
 
 
-class Reading:
+class DatasetParser:
     """One pass over a source. Unless it `streams`, equal passages share their memory."""
 
     def __init__(self, source: Source, labelled: bool = False, streams: bool = False) -> None:

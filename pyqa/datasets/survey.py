@@ -8,7 +8,7 @@ import numpy as np
 from pyqa.datasets.examples import Example
 from pyqa.datasets.formats.records import Problem
 from pyqa.datasets.labels import AMBIGUOUS, MOVED
-from pyqa.datasets.reading import NO_LABEL, Reading, Source
+from pyqa.datasets.reading import NO_LABEL, DatasetParser, Source
 from pyqa.errors import PyqaError
 from pyqa.text.words import count_words
 
@@ -16,10 +16,10 @@ _PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 
 
 def survey(source: Source) -> dict[str, Any]:
-    reading, problems, unlabelled = Reading(source, streams=True), [], []
+    parser, problems, unlabelled = DatasetParser(source, streams=True), [], []
     questions, answers, passages, unanswerable = [], [], {}, 0
     try:
-        for item in reading.examples_and_problems():
+        for item in parser.examples_and_problems():
             if not isinstance(item, Example):
                 problems.append(item)
                 continue
@@ -37,7 +37,7 @@ def survey(source: Source) -> dict[str, Any]:
             raise
         problems.append(Problem(str(error), "the rest of the file cannot be read"))
     if not questions and not problems:
-        raise PyqaError(f"{reading.name}: it holds no questions")
+        raise PyqaError(f"{parser.name}: it holds no questions")
     if len(unlabelled) < len(questions):  # A file with no labels at all is one to predict.
         problems += [Problem.at(f"question {id_!r}", NO_LABEL) for id_ in unlabelled]
     lengths = {"question": questions, "passage": list(passages.values()), "answer": answers}
@@ -49,7 +49,7 @@ def survey(source: Source) -> dict[str, Any]:
         "answerable": len(answers),
         "unanswerable": unanswerable,
         "unlabelled": len(unlabelled),
-        **{name: reading.repairs[name] for name in (MOVED, AMBIGUOUS)},
+        **{name: parser.repairs[name] for name in (MOVED, AMBIGUOUS)},
         **{f"{name}_words": _percentiles(values) for name, values in lengths.items() if values},
     }
 
