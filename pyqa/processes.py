@@ -100,10 +100,11 @@ def joining() -> Iterator[World]:
         distributed.get_rank(), distributed.get_world_size(), int(os.environ["LOCAL_RANK"])
     )
     log = logging.getLogger("pyqa")
-    log.disabled = not world.leads
+    was_disabled = log.disabled
+    log.disabled = was_disabled or not world.leads
     try:
         yield world
     finally:
-        log.disabled = False
+        log.disabled = was_disabled
         if owns_group:
             distributed.destroy_process_group()

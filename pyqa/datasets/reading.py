@@ -165,8 +165,8 @@ class _Ids:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Parsed data has no cycles, and searching it for them triples the time to load."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled := gc.isenabled():  # If not, another thread may be about to enable it.
+        gc.disable()
     try:
         yield
     finally:

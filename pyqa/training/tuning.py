@@ -49,7 +49,7 @@ def tune(
         table = word_table(defaults) if defaults.init is None else None
     subject = defaults.model_dump(mode="json", exclude={"device"})
     subject |= {"data": fingerprint(examples, dev_examples), "searched settings": sorted(space)}
-    with holding(out), _explaining_storage_errors(out / STUDY):
+    with holding(out), _quiet_optuna(), _explaining_storage_errors(out / STUDY):
         study = _open_study(out, subject, defaults.seed)
         if not study.trials:
             study.enqueue_trial({name: getattr(defaults, name) for name in space})
@@ -75,6 +75,18 @@ def tune(
 
 
 @contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    """Hides Optuna's progress messages during the block."""
+    logger = logging.getLogger("optuna")
+    level = logger.level
+    logger.setLevel(max(logger.getEffectiveLevel(), logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
 def _explaining_storage_errors(path: Path) -> Iterator[None]:
     try:
         yield
@@ -97,7 +109,6 @@ def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribut
 
 
 def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     # A path would need escaping to go in the URL.
     connection = {"creator": lambda: sqlite3.connect(out / STUDY, check_same_thread=False)}
     storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=connection)

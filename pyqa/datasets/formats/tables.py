@@ -1,12 +1,13 @@
 """CSV and TSV, as spreadsheets save them."""
 
-import csv
+import importlib.util
 import re
 from collections import deque
 from collections.abc import Iterator
 from io import BufferedReader, TextIOWrapper
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pyqa.datasets.formats.cells import typed_cells
@@ -22,8 +23,24 @@ _NOT_TEXT = re.compile("[\udc80-\udcff]")
 Line = tuple[int, str]
 
 
+def _private_csv_parser() -> ModuleType:
+    """Loads a second instance of the `csv` module's C parser, which accepts very long cells.
+
+    The limit on a cell's size is kept per instance. Raising it in `csv` itself, even briefly,
+    would raise it for every thread of the host program.
+    """
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    parser = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(MOST_DOCUMENT_BYTES)
+    return parser
+
+
+_CSV = _private_csv_parser()
+
+
 def table_records(file: BufferedReader, path: Path) -> Iterator[Item]:
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_DOCUMENT_BYTES))
     lines = _lines(file, path)
     header, positions, dialect = _find_header(lines, path)
     for number, cells in _rows(lines, dialect, len(header)):
@@ -67,7 +84,7 @@ def _find_header(
                 "delimiter": separator,
                 "skipinitialspace": line.count(f"{separator} ") == line.count(separator),
             }
-            names = next(csv.reader([line[:_LONGEST_HEADER]], **dialect))  # type: ignore[arg-type]
+            names = next(_CSV.reader([line[:_LONGEST_HEADER]], **dialect))
             try:
                 positions = find_fields(names)
             except PyqaError as error:
@@ -96,8 +113,8 @@ def _rows(
     while True:
         taken.clear()
         try:
-            cells: list[str] | None = next(csv.reader(take(), strict=True, **dialect), [])
-        except csv.Error:
+            cells: list[str] | None = next(_CSV.reader(take(), strict=True, **dialect), [])
+        except _CSV.Error:
             cells = None
         if not taken:
             return
