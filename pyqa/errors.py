@@ -1,4 +1,4 @@
-"""The error that pyqa raises for anything that its user can put right."""
+"""The errors that pyqa raises for problems that the user can fix."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ class PyqaError(ValueError):
 
 
 class RecordError(PyqaError):
-    """A fault whose message quotes the record. `kind` says the same without, so as to count it."""
+    """An error in one record. `kind` is the cause without the record's text, for counting."""
 
     def __init__(self, message: str, kind: str) -> None:
         super().__init__(message)
@@ -29,13 +29,13 @@ class QuestionError(PyqaError):
 
 
 def cause_of(problem: Mapping[str, Any]) -> str:
-    """One of pydantic's errors, worded to follow the name of its field."""
+    """Rewords one of pydantic's errors so that it can follow the field's name."""
     return problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
 
 
 @contextmanager
 def needing_extra(extra: str, user: str) -> Iterator[None]:
-    """Around the imports of libraries that only an extra installs."""
+    """Turns a failed import in the block into advice to install `extra`, which `user` needs."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""The processes that torchrun started, or this one alone."""
+"""Coordinates the processes that torchrun starts. Everything also works in a single process."""
 
 import logging
 import os
@@ -11,12 +11,12 @@ from pyqa.errors import PyqaError
 
 T = TypeVar("T")
 
-# The others wait while the leader consults a teacher. One that dies is noticed at once.
-_PATIENCE = timedelta(days=2)
+# Long, since the others wait while the leader runs a teacher. A dead process is noticed at once.
+_TIMEOUT = timedelta(days=2)
 
 
 class World(NamedTuple):
-    """Every process must make the same calls, in the same order."""
+    """This process's place in the group. All processes must make the same calls in order."""
 
     rank: int = 0
     size: int = 1
@@ -24,14 +24,15 @@ class World(NamedTuple):
 
     @property
     def leads(self) -> bool:
-        """Only the leader writes files and prints results."""
+        """Whether this is the leader, the one process that writes files and prints results."""
         return self.rank == 0
 
     def share(self, count: int) -> slice:
+        """Returns this process's slice of `count` items."""
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
     def device(self, name: str | None) -> str | None:
-        """Where there are GPUs, each process on a host takes its own."""
+        """Returns the device to use, giving each process on a host its own GPU."""
         if self.size == 1 or name not in (None, "cuda"):
             return name
         import torch
@@ -39,7 +40,7 @@ class World(NamedTuple):
         return f"cuda:{self.local_rank}" if torch.cuda.is_available() else name
 
     def gather(self, value: T) -> list[T]:
-        """Every process's value, in order of rank."""
+        """Returns every process's value, in order of rank."""
         if self.size == 1:
             return [value]
         from torch import distributed
@@ -50,7 +51,7 @@ class World(NamedTuple):
         return values
 
     def from_leader(self, work: Callable[[], T]) -> T:
-        """The leader does the work, and all get its result or its error."""
+        """Runs `work` in the leader only. Every process gets its result or its PyqaError."""
         if self.size == 1:
             return work()
         from torch import distributed
@@ -68,7 +69,7 @@ class World(NamedTuple):
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """Around anything that needs the other processes."""
+        """Turns a communication failure in the block into a PyqaError."""
         try:
             yield
         except RuntimeError as error:
@@ -82,11 +83,12 @@ ALONE = World()
 
 @contextmanager
 def joining() -> Iterator[World]:
+    """Joins torchrun's process group, if there is one. In the block, only the leader logs."""
     if int(os.environ.get("WORLD_SIZE") or 1) == 1 or "LOCAL_RANK" not in os.environ:
         yield ALONE
         return
-    # Imported later, as training does, it would hold the group for good in default arguments. The
-    # group's threads would then outlive Python, and could abort a process that has done its work.
+    # Import this before the group exists. Imported later, it keeps the group alive in its default
+    # arguments, and the group's threads can then abort the process as Python exits.
     import torch.distributed.nn
     from torch import distributed
 
@@ -94,7 +96,7 @@ def joining() -> Iterator[World]:
     if owns_group:
         has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group(
-            "cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_PATIENCE
+            "cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_TIMEOUT
         )
     world = World(
         distributed.get_rank(), distributed.get_world_size(), int(os.environ["LOCAL_RANK"])

@@ -1,4 +1,4 @@
-"""The data sets that need no file from the user: SQuAD by download, and the bundled sample."""
+"""The built-in data sets: SQuAD, which is downloaded, and the bundled sample."""
 
 import sys
 from pathlib import Path
@@ -22,7 +22,7 @@ CHECKSUMS = {
 
 
 def fetch(name: str) -> tuple[Path, Path]:
-    """The (train, dev) files, verified, and downloaded unless they are in the cache."""
+    """Returns a data set's verified (train, dev) files, downloading them if not cached."""
     if name not in DATASETS:
         choices = " or ".join(DATASETS)
         raise PyqaError(f"there is no data set {name!r}; choose {choices}, or --train for a file")
@@ -48,7 +48,7 @@ def _fetch_file(name: str, advice: str) -> Path:
 
 
 def _describe(error: OSError) -> str:
-    """Network errors are OSErrors too, marked by a `response`, and their text is a screenful."""
+    """Summarises a failed download. Network errors have a `response` and a very long text."""
     if not hasattr(error, "response"):
         return f"{error}; PYQA_CACHE can name another cache folder"
     if error.response is None:

@@ -1,4 +1,4 @@
-"""The one form that questions take, whatever file they came from."""
+"""The types that hold questions and their labels, whatever format they were read from."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,8 +26,8 @@ class Example:
     question: str
     context: str
     labels: tuple[Label, ...] | None  # None: unlabelled. Empty: unanswerable.
-    article: str  # Equal for one article's examples; not always a title.
-    aliases: tuple[str, ...] = ()  # Spellings that score as right, though not in the context.
+    article: str  # Groups the examples of one article; not always a title.
+    aliases: tuple[str, ...] = ()  # Other accepted spellings, which need not be in the context.
     weight: float = 1.0  # how often an epoch of training takes it
     is_taught: bool = True  # whether it learns from a teacher, if the run has one
 
@@ -47,7 +47,7 @@ class Dataset:
 
 @contextmanager
 def naming_questions(examples: Sequence[Example], source: str = "") -> Iterator[None]:
-    """Reports a question that cannot be read by its id, in place of its position."""
+    """Rewrites a QuestionError in the block to give the question's id, not its position."""
     try:
         yield
     except QuestionError as error:
@@ -56,7 +56,7 @@ def naming_questions(examples: Sequence[Example], source: str = "") -> Iterator[
 
 
 def fingerprint(*groups: Iterable[Example]) -> str:
-    """Tells whether work that is resumed has the data that it began with."""
+    """Hashes the examples, so that a resumed run can check that its data is unchanged."""
     digest = hashlib.sha256()
     for group in groups:
         for example in group:

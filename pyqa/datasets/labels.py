@@ -1,4 +1,4 @@
-"""A record's gold answers, in any of the forms that files give them."""
+"""Reads a record's gold answers, in any of the supported forms."""
 
 import re
 import reprlib
@@ -19,7 +19,10 @@ _GROUPED = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3}){1,3})(?:[.,]00?)?")
 
 
 def read_labels(record: Any, context: str, repairs: Counter[str]) -> tuple[Label, ...] | None:
-    """None if the question is unlabelled, and no labels if it is unanswerable."""
+    """Returns the record's labels: None if it is unlabelled, and empty if it is unanswerable.
+
+    Labels that had to be moved, or whose place was guessed, are counted in `repairs`.
+    """
     if "detected_answers" in record:
         return _from_spans(field(record, "detected_answers", list), context)
     answers, is_impossible = _answers(record), field(record, "is_impossible", bool, int, NoneType)
@@ -34,7 +37,7 @@ def read_labels(record: Any, context: str, repairs: Counter[str]) -> tuple[Label
 
 
 def read_aliases(record: dict[str, Any]) -> tuple[str, ...]:
-    """Beside its spans, MRQA lists the spellings that its metrics accept."""
+    """Returns the other accepted spellings that an MRQA record lists beside its spans."""
     if "detected_answers" not in record:
         return ()
     return tuple(x for x in field(record, "answers", list, NoneType) or () if type(x) is str)
@@ -68,7 +71,7 @@ def _text_and_start(answer: Any, start: Any) -> tuple[str, int | None]:
 
 
 def _offset(value: Any) -> int | None:
-    """A whole number, however a spreadsheet or pandas wrote it, or None for a gap."""
+    """Parses an offset as a spreadsheet or pandas may write it. A missing value gives None."""
     if value is None or type(value) is int:
         return value
     if type(value) in (str, float):
@@ -84,7 +87,7 @@ def _offset(value: Any) -> int | None:
 
 
 def _from_spans(answers: list[Any], context: str) -> tuple[Label, ...]:
-    """MRQA's spans include their ends, and stand even where the answer is spelt otherwise."""
+    """Reads MRQA's spans, whose ends are inclusive. The context's spelling is the label's."""
     labels = []
     for span in (span for answer in answers for span in field(answer, "char_spans", list)):
         match list(map(_offset, span)) if type(span) is list else None:
@@ -116,7 +119,7 @@ def _label(text: str, start: int | None, context: str, repairs: Counter[str]) ->
 
 def _require_words(text: str) -> None:
     if not any(map(str.isalnum, text)):
-        from pyqa.text.words import count_words  # Most files are then read without NumPy.
+        from pyqa.text.words import count_words  # Imported late: most files need no NumPy.
 
         if not count_words(text):
             raise PyqaError('an answer\'s text is empty; mark no answer with "answers": []')

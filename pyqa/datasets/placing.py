@@ -13,7 +13,7 @@ _LONGEST_RETYPED = 1000
 
 
 def place_label(context: str, text: str, start: int | None) -> Label | None:
-    """The occurrence of `text` nearest to `start` (the earlier on a tie), or None if it is absent.
+    """Finds the occurrence of `text` nearest to `start` (the earlier on a tie), or returns None.
 
     White space around the text is dropped: no token holds it, and the metrics ignore it.
     """
@@ -34,8 +34,10 @@ def place_label(context: str, text: str, start: int | None) -> Label | None:
 
 
 def _in_code_points(context: str, offset: int) -> Iterator[int]:
-    """What an offset would mean if it counted UTF-16 units or bytes, or a \\r\\n as one. Such
-    errors add up along a text, until the nearest occurrence is no longer the one that was meant."""
+    """Yields the offset converted from UTF-16 units, bytes, or a count of \\r\\n as one.
+
+    Such errors grow along a text, until the nearest occurrence is no longer the intended one.
+    """
     head = context[: 2 * offset]
     if head.isascii() and "\r" not in head:
         return
@@ -50,7 +52,7 @@ def _in_code_points(context: str, offset: int) -> Iterator[int]:
 
 
 def find_whole(context: str, text: str) -> int:
-    """The first occurrence that is not part of a longer word or number, or -1."""
+    """Finds the first occurrence that is not part of a longer word or number, or returns -1."""
     at = context.find(text)
     while at >= 0 and any(_WITHIN_WORD.match(context, end) for end in (at, at + len(text))):
         at = context.find(text, at + len(text))
@@ -58,7 +60,7 @@ def find_whole(context: str, text: str) -> int:
 
 
 def place_retyped_label(context: str, text: str, start: int | None) -> Label | None:
-    """The same, for text that differs in white space, quotes or the coding of accents."""
+    """Like `place_label`, but ignores differences in white space, quotes and accent encoding."""
     if len(text) > _LONGEST_RETYPED:
         return None
     forms = (unicodedata.normalize(form, text).split() for form in ("NFC", "NFD"))

@@ -1,4 +1,4 @@
-"""The one path from any file or rows to checked examples.
+"""Reads any supported file, or rows, into validated examples.
 
 The checks are written out because validating SQuAD with pydantic takes over twice as long as
 parsing it, and its errors would not name the question's id.
@@ -44,7 +44,11 @@ def read_dataset(source: Source, *, skip_invalid: bool = False, labelled: bool =
 
 
 class DatasetParser:
-    """One pass over a source. Unless it `streams`, equal passages share their memory."""
+    """Parses and validates a source's records in one pass, and counts the repairs.
+
+    With `labelled`, an unlabelled question is invalid. With `streams`, no passage is kept;
+    otherwise equal passages share one string.
+    """
 
     def __init__(self, source: Source, labelled: bool = False, streams: bool = False) -> None:
         is_file = isinstance(source, str | PathLike)
@@ -111,7 +115,7 @@ class DatasetParser:
         return example
 
     def _id(self, fields: Any, is_optional: bool) -> str | None:
-        """Rows may go without, until one has an id."""
+        """Returns the record's id. An optional id may be missing until some row has had one."""
         name = "qid" if type(fields) is dict and "qid" in fields else "id"
         if is_optional and not self._has_ids and fields.get(name) is None:
             return None
@@ -132,7 +136,7 @@ class DatasetParser:
 
 def _check_question(question: str) -> None:
     if len(question) > MOST_QUESTION_WORDS or not any(map(str.isalnum, question)):
-        from pyqa.text.words import split_questions  # Most files are then read without NumPy.
+        from pyqa.text.words import split_questions  # Imported late: most files need no NumPy.
 
         try:
             next(split_questions([question]))
@@ -148,7 +152,7 @@ class _Ids:
         self._rest: sqlite3.Connection | None = None
 
     def add(self, id_: str) -> bool:
-        """Whether it is new."""
+        """Adds the id, and returns whether it is new."""
         if len(self._recent) < _IDS_IN_MEMORY or id_ in self._recent:
             is_new = id_ not in self._recent
             self._recent.add(id_)
@@ -164,7 +168,7 @@ class _Ids:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Parsed data has no cycles, and searching it for them triples the time to load."""
+    """Pauses the garbage collector, which would triple the load time and find no cycles."""
     if was_enabled := gc.isenabled():  # If not, another thread may be about to enable it.
         gc.disable()
     try:

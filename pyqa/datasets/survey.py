@@ -1,4 +1,4 @@
-"""Everything that is wrong with a data file, and its sizes."""
+"""Lists a data file's problems and measures its sizes, for `pyqa check`."""
 
 from collections import Counter
 from typing import Any
@@ -38,7 +38,7 @@ def survey(source: Source) -> dict[str, Any]:
         problems.append(Problem(str(error), "the rest of the file cannot be read"))
     if not questions and not problems:
         raise PyqaError(f"{parser.name}: it holds no questions")
-    if len(unlabelled) < len(questions):  # A file with no labels at all is one to predict.
+    if len(unlabelled) < len(questions):  # A wholly unlabelled file is valid for `predict`.
         problems += [Problem.at(f"question {id_!r}", NO_LABEL) for id_ in unlabelled]
     lengths = {"question": questions, "passage": list(passages.values()), "answer": answers}
     return {

@@ -1,4 +1,4 @@
-"""What saying "no answer" costs a reader, and what the best threshold would gain."""
+"""Measures how abstaining affects a reader's score, and finds the best threshold."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,21 +12,26 @@ from pyqa.reader.answer import Answer
 
 
 class Guess(NamedTuple):
+    """A reader's best answer to one question, and whether it passed the threshold."""
+
     best: Answer | None  # None only for a text without words
     confidence: float  # what the threshold is compared with
     is_given: bool
 
     @property
     def answer(self) -> Answer | None:
-        """What `Reader.answer` gives."""
+        """The best answer, or None if the reader abstains."""
         return self.best if self.is_given else None
 
 
 def score_abstaining(
     examples: Sequence[Example], guesses: Mapping[str, Guess], is_squad2: bool
 ) -> dict[str, float]:
-    """`always_answer_f1` and `wrongly_abstained` are percentages over the answerable questions.
-    `best_f1` is over all the questions, at `best_threshold`."""
+    """Returns the metrics of abstaining, with F1 and rates as percentages.
+
+    `always_answer_f1` and `wrongly_abstained` are over the answerable questions. `best_f1` is over
+    all the questions, at `best_threshold`.
+    """
     answerable, if_silent = [], 0.0
     gains: dict[float, float] = defaultdict(float)  # from answering, by confidence
     for example in examples:
@@ -53,6 +58,6 @@ def score_abstaining(
 
 
 def _short_number(low: float, high: float) -> float:
-    """One with few digits, from `low` up to but not including `high`."""
+    """Returns a number with few digits, from `low` up to but not including `high`."""
     shortened = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 17))
     return low and next((number for number in shortened if low <= number < high), low)

@@ -1,4 +1,4 @@
-"""How closely answers' scores follow their chance of being right."""
+"""Measures and fits calibration: how well scores match the chance of being right."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,13 +21,16 @@ class Bin(NamedTuple):
 
 
 def is_right(text: str, example: Example) -> bool:
-    """Only the first label counts, so that more annotators do not make a reader look too modest."""
+    """Whether the text matches the first label exactly.
+
+    Other labels are ignored, or data with more labels would make a reader look underconfident.
+    """
     labels = example.labels
     return bool(labels and match_answer(text, [labels[0].text], is_squad2=False).exact)
 
 
 def calibration_bins(answers: Iterable[tuple[float, bool]]) -> list[Bin]:
-    """From each answer's score and whether it is right. Bins are equally wide; none is empty."""
+    """Groups (score, is right) pairs into bins of equal width, leaving out empty bins."""
     bins = defaultdict(list)
     for score, right in answers:
         bins[min(int(score * _BINS), _BINS - 1)].append((score, right))
@@ -38,12 +41,15 @@ def calibration_bins(answers: Iterable[tuple[float, bool]]) -> list[Bin]:
 
 
 def calibration_error(bins: Sequence[Bin]) -> float:
+    """Returns the expected calibration error."""
     return fmean([abs(b.score - b.share_right) for b in bins], [b.answers for b in bins])
 
 
 def fit_odds(questions: Iterable[tuple[float, bool]]) -> tuple[float, float]:
-    """Platt scaling. From each question's log odds of an answer and whether it has one, gives the
-    temperature that should divide such log odds, and the shift that they should then gain."""
+    """Fits Platt scaling to (log odds of an answer, has an answer) pairs.
+
+    Returns `temperature` and `shift`, for calibrated log odds of `log_odds / temperature + shift`.
+    """
     log_odds, has_answer = np.array(list(questions), float).reshape(-1, 2).T
     inputs, weights = np.column_stack([log_odds, np.ones_like(log_odds)]), np.zeros(2)
     for _ in range(_NEWTON_STEPS):  # A weak prior keeps a perfect separation finite.

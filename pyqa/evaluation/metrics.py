@@ -25,7 +25,7 @@ class Match(NamedTuple):
 
 
 def score(dataset: Dataset, predictions: Mapping[str, str]) -> dict[str, float]:
-    """What the official script of the dataset's version reports, under the same names."""
+    """Returns the metrics of the official script for the dataset's version, under its names."""
     if not dataset.is_squad2:
         return score_examples(dataset.examples, predictions)
     matches = _match_all(dataset.examples, predictions, is_squad2=True)
@@ -44,7 +44,7 @@ def score(dataset: Dataset, predictions: Mapping[str, str]) -> dict[str, float]:
 
 
 def score_examples(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[str, float]:
-    """`exact_match` and `f1`, by version 2.0's rules if any example is unanswerable."""
+    """Returns `exact_match` and `f1`, by SQuAD 2.0's rules if any example is unanswerable."""
     if not examples:
         raise PyqaError("there are no questions to score")
     is_squad2 = not all(example.labels for example in examples)
@@ -57,7 +57,7 @@ def normalized_words(text: str) -> list[str]:
 
 
 def match_answer(prediction: str, gold_texts: Sequence[str], is_squad2: bool) -> Match:
-    """The best scores over the gold answers."""
+    """Scores a prediction against the gold answer that suits it best."""
     predicted = normalized_words(prediction)
     golds = [normalized_words(text) for text in set(gold_texts)]
     if is_squad2:

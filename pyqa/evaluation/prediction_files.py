@@ -1,4 +1,4 @@
-"""The two file formats that hold predictions."""
+"""Reads and writes predictions, as SQuAD's JSON object or as JSON Lines."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -16,8 +16,10 @@ from pyqa.reader.answer import Answer
 def format_predictions(
     answers: Iterable[tuple[str, Answer | None]], path: Path | None
 ) -> Iterator[str]:
-    """The content, piece by piece, in the format that the name asks for. With no name, it is for
-    a terminal, and all in ASCII."""
+    """Yields the text of a predictions file in pieces, in the format of the path's suffix.
+
+    With no path, the output is for a terminal, and is escaped to ASCII.
+    """
     encode = json.JSONEncoder(ensure_ascii=path is None).encode
     if path and path.suffix.lower() in (".jsonl", ".ndjson"):
         yield from (encode(_row(id_, answer)) + "\n" for id_, answer in answers)
@@ -28,7 +30,7 @@ def format_predictions(
 
 
 def read_predictions(path: Path) -> dict[str, str]:
-    """Answer texts by id, from either format, plain or gzipped."""
+    """Reads answer texts by id, from either format, plain or gzipped."""
     lines = list(filled_lines(BytesIO(data := read_bytes(path))))
     if _are_rows(lines):
         return _parse_rows(lines, path)

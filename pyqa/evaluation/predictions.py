@@ -27,7 +27,10 @@ def guesses(
     world: World = ALONE,
     source: str = "",
 ) -> Iterator[tuple[str, Guess]]:
-    """The id and the guess of each of `count` examples, in order, in every process."""
+    """Yields each example's id and guess, in order.
+
+    The processes share the work, and each yields every result. `count` is the number of examples.
+    """
     threshold = 0 if always_answer else None
     done, last_line = 0, time.monotonic()
     for block in chunked(examples, lambda e: (e.question, [e.context]), world.size):
@@ -53,7 +56,7 @@ def predict_examples(
     world: World = ALONE,
     source: str = "",
 ) -> dict[str, Guess]:
-    """By id."""
+    """Returns the reader's guess for each example, by id."""
     return dict(guesses(reader, examples, len(examples), always_answer, world, source))
 
 
@@ -66,5 +69,5 @@ def score_reader(
 
 
 def answer_texts(found: Mapping[str, Guess]) -> dict[str, str]:
-    """The official form, which the metrics take: no answer is the empty string."""
+    """Returns answer texts by id, as the official metrics take them: "" for no answer."""
     return {id_: guess.answer.text if guess.answer else "" for id_, guess in found.items()}

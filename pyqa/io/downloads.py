@@ -7,14 +7,17 @@ from pyqa.errors import PyqaError
 
 
 def cache_folder() -> Path:
-    """Where downloaded data sets and teachers' logits are kept."""
+    """Returns the folder for downloaded data sets and teacher logits."""
     import pooch  # Takes longer than the whole of `pyqa --help`.
 
     return Path(os.environ.get("PYQA_CACHE") or pooch.os_cache("pyqa")).expanduser()
 
 
 def model_file(name: str, file: str, advice: str = "", revision: str | None = None) -> Path:
-    """A file that is already in the hub's cache is used without asking the hub."""
+    """Returns the path of a model's file, from a local folder or the Hugging Face hub.
+
+    A file that is already in the hub's cache is used without a network request.
+    """
     if Path(name).is_dir():
         if not Path(name, file).is_file():
             raise PyqaError(f"{name}: the folder has no {file}")

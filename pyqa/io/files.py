@@ -17,10 +17,12 @@ _BLOCK_BYTES = 1 << 20
 
 
 class _TooLargeError(OSError):
-    """Passes through readers that add a place to each PyqaError, or skip the record."""
+    """A size limit was passed. Not a PyqaError, which readers would take for one bad record."""
 
 
 class _Unpacking(RawIOBase):
+    """Decompresses a gzip stream, and refuses one that expands suspiciously far."""
+
     def __init__(self, file: BufferedReader) -> None:
         self._file, self._packed, self._unpacked = file, 0, 0
         self._gzip = gzip.GzipFile(fileobj=SimpleNamespace(read=self._read_packed), mode="rb")
@@ -43,7 +45,7 @@ class _Unpacking(RawIOBase):
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BufferedReader]:
-    """The file's bytes, decompressed if it is gzipped."""
+    """Opens a file for reading bytes, decompressing it if it is gzipped."""
     try:
         with path.open("rb") as file:
             yield BufferedReader(_Unpacking(file)) if file.peek(2).startswith(GZIP_MAGIC) else file
@@ -69,7 +71,7 @@ def read_rest(file: IO[bytes], source: Path | str, most: int = MOST_JSON_BYTES) 
 
 
 def filled_lines(file: IO[bytes], most: int = MOST_JSON_BYTES) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, with their numbers."""
+    """Yields each line that is not blank, with its number."""
     for number, line in enumerate(iter(lambda: file.readline(most + 1), b""), 1):
         if len(line) > most:
             raise _TooLargeError(
@@ -80,7 +82,7 @@ def filled_lines(file: IO[bytes], most: int = MOST_JSON_BYTES) -> Iterator[tuple
 
 
 def decode(data: bytes, source: Path | str) -> str:
-    """UTF-8 text with its line ends untouched, so that offsets count the file's characters."""
+    """Decodes UTF-8, leaving line ends as they are so that offsets match the file."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -28,7 +28,7 @@ def read_json(path: Path) -> Any:
 
 
 def parse_json(data: bytes, path: Path, first_line: int = 1) -> Any:
-    """`data` is the part of the file that begins on `first_line`."""
+    """Parses JSON that begins on `first_line` of a file, and names the file in any error."""
     try:
         return load_json(data, first_line)
     except PyqaError as error:
@@ -53,7 +53,7 @@ def kind_of(value: object) -> str:
 
 
 def field(record: Any, name: str, *kinds: type) -> Any:
-    """`record[name]`, of one of these types. NoneType among them makes the field optional."""
+    """Returns `record[name]`, checked against `kinds`. Include NoneType to make it optional."""
     if type(record) is not dict:
         raise PyqaError(f"expected an object with {name!r}, found {kind_of(record)}")
     value = record.get(name)

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused, each far above real use."""
+"""Limits on the size of input, each far above normal use."""
 
 from pyqa.errors import PyqaError
 
@@ -6,7 +6,7 @@ MOST_QUESTION_WORDS, MOST_QUESTION_CHARACTERS = 1000, 100_000
 MOST_DOCUMENT_CHARACTERS = 50_000_000
 MOST_DOCUMENT_BYTES = 4 * MOST_DOCUMENT_CHARACTERS
 MOST_JSON_BYTES = 2 << 30  # in one value, which is parsed at once
-# Text shrinks to between a half and a twentieth. Only a bomb passes both of these.
+# Text compresses by 2 to 20 times, so only a decompression bomb exceeds both of these.
 FREE_UNPACKED_BYTES, MOST_COMPRESSION = 256 << 20, 100
 
 

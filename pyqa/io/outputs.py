@@ -1,4 +1,4 @@
-"""Output files: checked before the work, and then written whole or not at all."""
+"""Checks output paths before the work starts, and writes files atomically."""
 
 import fcntl
 import os
@@ -11,10 +11,11 @@ from typing import IO
 
 from pyqa.errors import PyqaError
 
-DRAFT_PREFIX = ".pyqa-"  # of the folder that a file is written in; kill -9 leaves it behind
+DRAFT_PREFIX = ".pyqa-"  # names the temporary folders of `writing`, which kill -9 leaves behind
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Raises an error if `path` cannot be written, or is one of the inputs."""
     if path.exists():
         if any(source.exists() and path.samefile(source) for source in inputs):
             raise PyqaError(f"cannot write {path}: it is one of this command's inputs")
@@ -32,7 +33,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
 
 
 def check_empty_folder(path: Path) -> None:
-    """Requires a folder that holds nothing, or a place where one can be made."""
+    """Raises an error unless `path` is an empty folder or one can be made there."""
     if path.exists() and (not path.is_dir() or any(not _is_draft(x) for x in path.iterdir())):
         raise PyqaError(f"{path} already exists and is not an empty folder; choose another --out")
     nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
@@ -42,7 +43,7 @@ def check_empty_folder(path: Path) -> None:
 
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
-    """Makes the folder, and keeps other runs out. The lock goes however this process ends."""
+    """Creates the folder and locks it against other runs. The lock ends with the process too."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -63,7 +64,7 @@ def write_output(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A draft, which replaces `path` if the block ends well."""
+    """Yields a temporary file, which replaces `path` if the block raises no error."""
     destination = _destination(path)
     try:
         # A file made in a temporary folder gets the usual permissions; a temporary file does not.
@@ -85,5 +86,5 @@ def _is_draft(path: Path) -> bool:
 
 
 def _destination(path: Path) -> Path:
-    """Where a symbolic link leads, so that the link survives."""
+    """Resolves symbolic links, so that writing replaces a link's target and not the link."""
     return Path(os.path.realpath(path))

@@ -1,10 +1,10 @@
-"""Half characters, which a Python string can hold and UTF-8 cannot."""
+"""Handles lone surrogates: half characters, which a Python string can hold and UTF-8 cannot."""
 
 from pyqa.errors import PyqaError
 
 
 def whole_characters(text: str, name: str = "it") -> str:
-    """Refuses them. JSON's escapes can write half of an emoji."""
+    """Returns the text, or raises an error if it has a lone surrogate, as JSON escapes allow."""
     try:
         text.encode()
     except UnicodeEncodeError as error:
@@ -15,5 +15,5 @@ def whole_characters(text: str, name: str = "it") -> str:
 
 
 def encodable(text: str) -> str:
-    """Replaces them. They also stand for the bytes of a file's name that are not UTF-8."""
+    """Replaces lone surrogates with "?". Python puts them in file names that are not UTF-8."""
     return text.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Varying the rows, so that a model learns to read text that is not one tidy paragraph."""
+"""Data augmentation, so that a model learns to read text that is not one tidy paragraph."""
 
 import dataclasses
 import re
@@ -27,6 +27,8 @@ _NEARBY_CANDIDATES = 6  # The one most similar to the question is used.
 
 
 class Epoch(NamedTuple):
+    """The rows of one epoch, after augmentation."""
+
     origins: Integers  # the labelled row that each question came from
     windows: Spans
     cuts: Spans  # words left out of the window
@@ -35,6 +37,7 @@ class Epoch(NamedTuple):
 
 
 def augment_questions(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
+    """Lower-cases some questions and drops the question mark of some, as users do."""
     varied = list(examples)
     for change in (str.lower, lambda question: question.rstrip("? ")):
         for at in np.flatnonzero(random.random(len(varied)) < _RETYPED_SHARE).tolist():
@@ -44,7 +47,7 @@ def augment_questions(examples: Sequence[Example], random: np.random.Generator) 
 
 
 def augment_passages(examples: Sequence[Example], seed: int) -> list[Example]:
-    """Turns spaces into line breaks in some passages, so that no offset moves."""
+    """Turns some spaces into line breaks or tabs in some passages. No offset moves."""
 
     @cache
     def varied(text: str) -> str:
@@ -84,6 +87,7 @@ class Augmenter:
         return self.labelled_size + self._negative_count
 
     def epoch(self, random: np.random.Generator) -> Epoch:
+        """Draws the labelled rows, followed by the negatives."""
         rows, windows = self.rows, self._widened(random)
         within = np.where(
             rows.answers == NO_ANSWER, NO_ANSWER, rows.answers - windows.first[:, None]
@@ -97,7 +101,10 @@ class Augmenter:
         return Epoch(table[:, 0], Spans(*table.T[1:3]), Spans(*table.T[3:5]), table[:, 5:], repeats)
 
     def _draw(self, group: Integers, count: int, random: np.random.Generator) -> Integers:
-        """[2, count]: rows, and their repeats. Rows that share a window come or go together."""
+        """Draws `count` rows from the group, and returns [2, count]: rows and their repeats.
+
+        Rows that share a window are drawn together, so that it is encoded once.
+        """
         if count % len(group):
             distinct, window_of = np.unique(self.rows.windows.first[group], return_inverse=True)
             group = group[np.argsort(random.permutation(len(distinct))[window_of], kind="stable")]
@@ -106,6 +113,7 @@ class Augmenter:
     def _draw_negatives(
         self, taken: Integers, windows: Spans, random: np.random.Generator
     ) -> list[tuple[int, ...]]:
+        """Pairs answerable questions with windows that hold none of their answers."""
         answerable = taken[self.rows.answers[taken, 0] != NO_ANSWER]
         origins = np.resize(
             random.permutation(answerable), self._negative_count * bool(len(answerable))
@@ -123,13 +131,13 @@ class Augmenter:
         return [row for given in zip(*columns, strict=True) if (row := self._negative(*given))]
 
     def _neighbours(self, origins: Integers, random: np.random.Generator) -> Integers:
-        """For each row, any row of its article."""
+        """Picks a random row of the same article for each row."""
         by_article, articles = self._articles
         article = articles.take(origins)
         return by_article[article.first + random.integers(article.length)]
 
     def _most_similar(self, origins: Integers, candidates: Integers) -> list[int]:
-        """For each row, the candidate whose window shares most rare words with its question."""
+        """Picks for each row the candidate that shares most rare words with its question."""
         windows = self.rows.windows
         questions = self.labelled.corpus.questions.take(self.rows.examples[origins])
 
@@ -147,7 +155,11 @@ class Augmenter:
         ]
 
     def _widened(self, random: np.random.Generator) -> Spans:
-        """Rows that share a window still do. None gains another answer to its question."""
+        """Returns the rows' windows, some of them widened into the text around them.
+
+        Rows that share a window are widened alike, except a row that would gain another answer to
+        its question.
+        """
         first, length = self.rows.windows
         distinct, window_of = np.unique(first, return_inverse=True)
         chosen = random.random(len(distinct)) < _WIDENED_SHARE
@@ -164,7 +176,7 @@ class Augmenter:
     def _negative(
         self, origin: int, is_cut: bool, start: int, length: int
     ) -> tuple[int, ...] | None:
-        """Nothing if the answer's words occur in what is left, since it may then be an answer."""
+        """Makes a negative row, or returns None if the answer's words still occur in it."""
         first, last = self.rows.answers[origin].tolist()
         end = start + length
         cut_start, cut_end = self._sentence(origin, first, last) if is_cut else (start, start)
@@ -178,6 +190,7 @@ class Augmenter:
         return origin, start, length - cut, cut_start if cut else 0, cut, NO_ANSWER, NO_ANSWER
 
     def _sentence(self, origin: int, first: int, last: int) -> list[int]:
+        """Returns the start and end, as words of the corpus, of the sentence around an answer."""
         corpus, passages, _, examples = self.labelled
         example = self.rows.examples[origin]
         base, length = passages.first[example], passages.length[example]

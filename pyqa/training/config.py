@@ -33,7 +33,7 @@ SET_BY_INIT = {*Design.model_fields, "vectors", "word_table", "encoder_layers"} 
 
 
 class TrainConfig(Design):
-    """The defaults are those of `fast`. Another architecture's recipe replaces some."""
+    """Validated settings. The defaults suit `fast`; `_RECIPES` has each architecture's own."""
 
     arch: Architecture = "fast"
     init: str | None = None
@@ -59,7 +59,7 @@ class TrainConfig(Design):
     precision: Literal["float32", "bfloat16"] | None = None
 
     def as_saved(self) -> dict[str, Any]:
-        """Every setting that counts, in a form that gives this configuration back."""
+        """Returns the settings that this run uses, as JSON values that rebuild it."""
         unused = self.unused_switches() if self.init is None else SET_BY_INIT
         unused = unused | ({"word_table"} if self.vectors else set())
         return self.model_dump(mode="json", exclude=unused, exclude_none=True)
@@ -67,6 +67,7 @@ class TrainConfig(Design):
     @model_validator(mode="before")
     @classmethod
     def _with_recipe(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Refuses settings that conflict, and fills in the architecture's defaults."""
         if given.get("vectors") and "word_table" in given:
             raise ValueError("give --vectors or --word-table, not both")
         if given.get("vectors") and given.get("arch") == "accurate":
@@ -81,6 +82,6 @@ class TrainConfig(Design):
                 flag = "--" + fixed[0].replace("_", "-")
                 raise ValueError(f"{flag} cannot go with --init, whose model has its own")
             recipe = _FINE_TUNING
-        # One pass sees nothing twice, so it has little to overfit.
+        # One epoch has little chance to overfit, so it needs no dropout.
         one_pass = isinstance(epochs := given.get("epochs"), int | float) and epochs <= 1
         return recipe | ({"dropout": 0.0} if one_pass else {}) | given

@@ -1,4 +1,4 @@
-"""The training loop, which can stop at any moment and go on to the same weights."""
+"""The training loop, with checkpoints. A resumed run gives the same weights as an unbroken one."""
 
 import logging
 import signal
@@ -41,7 +41,7 @@ def train(
 ) -> dict[str, Any]:
     """Trains a model, keeps the epoch with the best dev F1 in `out`, and returns its scores.
 
-    `sources` are saved with the settings until the end, so that the data can be found again.
+    `sources` are saved with the settings while the run lasts, so that resuming can find the data.
     """
     folder = RunFolder(out, resume)
     world.from_leader(folder.saved_settings)
@@ -74,6 +74,8 @@ def train(
 
 
 class _Run:
+    """Drives a trainer, and does the logging, scoring and saving between its steps."""
+
     def __init__(
         self,
         trainer: Trainer,
@@ -87,6 +89,7 @@ class _Run:
         self._saved_step, self._next_checkpoint = 0, time.monotonic() + _SECONDS_PER_CHECKPOINT
 
     def begin(self) -> None:
+        """Starts a new run: scores the model to be fine-tuned, and writes a first checkpoint."""
         self._monitor.start(step=0, seconds=0, log="")
         if self._trainer.config.init is not None:
             self._monitor.record(**self._selection.evaluate(0))
@@ -148,6 +151,7 @@ class _Run:
             self._write_checkpoint()
 
     def finish(self) -> dict[str, Any]:
+        """Saves the calibrated best model and the result, then deletes the checkpoint."""
         result = self._selection.finish()
         self._save_best_model()
         ending = {"result": result, "fingerprint": self._inputs["data"]}
@@ -190,7 +194,10 @@ def _under_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tenso
 
 @contextmanager
 def _deferring_signals() -> Iterator[list[int]]:
-    """Gives the signals that have come. The first takes its usual effect when the block ends."""
+    """Holds back SIGINT and SIGTERM until the block ends, so that it can write a checkpoint.
+
+    Yields the list of signals received so far. A third signal takes effect at once.
+    """
     received: list[int] = []
     usual: dict[int, Any] = {}
 

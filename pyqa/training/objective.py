@@ -1,4 +1,4 @@
-"""The loss."""
+"""The training losses."""
 
 import torch
 from torch import Tensor
@@ -15,9 +15,9 @@ _TEACHER_SHARE, _TEACHER_TEMPERATURE = 0.8, 3.0
 
 
 def span_loss(logits: Logits, answers: Tensor, teacher: Tensor | None = None) -> Tensor:
-    """The cross-entropy of there being an answer and, where there is, of its start and its end.
+    """Sums the cross-entropies of whether there is an answer, and of its start and end.
 
-    A teacher's logits [B, 2, n] add the divergence from its softened starts and ends.
+    With a teacher's logits [B, 2, n], part of the span loss is the KL divergence from them.
     """
     answerable = (answers[:, 0] != NO_ANSWER).float()
     log_odds = logits.log_odds()
@@ -32,7 +32,7 @@ def _loss_of_guess(ours: Tensor, answers: Tensor, teacher: Tensor | None) -> Ten
         targets = (teacher / _TEACHER_TEMPERATURE).softmax(2).nan_to_num(0)
         softened = (ours / _TEACHER_TEMPERATURE).log_softmax(2).clamp(min=-1e4)
         divergence = (torch.xlogy(targets, targets) - targets * softened).sum(2)
-        share = _TEACHER_SHARE * targets.sum(2)  # none for a row that the teacher did not see
+        share = _TEACHER_SHARE * targets.sum(2)  # 0 for a row that the teacher did not see
         of_span = of_span.lerp(divergence * _TEACHER_TEMPERATURE**2, share)
     return of_span.sum(1)
 
@@ -40,8 +40,10 @@ def _loss_of_guess(ours: Tensor, answers: Tensor, teacher: Tensor | None) -> Ten
 def self_critical_loss(
     logits: Logits, answers: Tensor, batch: Batch, words: DistinctWords
 ) -> Tensor:
-    """The policy gradient of DCN+ (Xiong, Zhong and Socher): a sampled span is made likelier by
-    as much as its F1 beats that of the model's best span."""
+    """Computes the policy-gradient loss of DCN+ (Xiong, Zhong and Socher).
+
+    It samples a span, and rewards it by how far its F1 exceeds that of the model's best span.
+    """
     log_p = torch.stack([logits.start, logits.end], dim=1).log_softmax(2)
     with torch.no_grad():
         sampled = (log_p - torch.empty_like(log_p).exponential_().clamp_(min=1e-20).log()).argmax(2)
@@ -52,7 +54,10 @@ def self_critical_loss(
 
 
 def span_f1(spans: Tensor, answers: Tensor, text: Tensor, counted: Tensor) -> Tensor:
-    """[B], between bags of the words in `text` [B, n] that are `counted`. Zero with no answer."""
+    """Returns the bag-of-words F1 [B] of each span against its answer, or 0 with no answer.
+
+    `text` [B, n] holds word numbers, and `counted` is 1 for each word that counts.
+    """
     positions = torch.arange(text.shape[1], device=text.device)
 
     def bag(bounds: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ _ADAM_RATE_SHARE = 0.3
 _PRETRAINED_RATE_SHARE = 0.02
 _TABLE_RATE_SHARE = 3.0  # A word table's values are about 12, not a fraction of 1.
 _SMALLEST_MATRIX_SIDE = 8
-# The share of the peak rate, from the share of the run that is done.
+# Each maps the fraction of the run that is done to a fraction of the peak learning rate.
 _SCHEDULES: dict[Schedule, Callable[[float], float]] = {
     "linear": lambda done: min(1, (1 - done) / 0.7),
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
@@ -26,10 +26,11 @@ _SCHEDULES: dict[Schedule, Callable[[float], float]] = {
 
 
 class Optimiser:
-    """Takes the steps of `torch.optim.Muon`, which would spend a fifth of a CPU epoch on them.
+    """Updates matrices with Muon and other parameters with AdamW.
 
-    The parameters become views of one vector, so that each element-wise stage is a single call.
-    `pretrained` ones take small AdamW steps. A word `table` changes only in the rows in use.
+    It matches `torch.optim.Muon`, which would take a fifth of a CPU epoch, but makes the parameters
+    views of one vector so that each element-wise stage is a single call. `pretrained` parameters
+    get AdamW at a lower rate. A word `table` gets sparse updates.
     """
 
     def __init__(
@@ -66,9 +67,9 @@ class Optimiser:
 
     @torch.no_grad()
     def step(self) -> None:
-        """Uses up the gradients that `backward` left."""
+        """Clips the gradients, updates the parameters, and clears the gradients."""
         gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
-        if l2 := self.config.l2:  # the gradient of l2 / 2 times the squares of all but the biases
+        if l2 := self.config.l2:  # Adds the gradient of an L2 penalty on all but the biases.
             pairs = zip(gradients, self.parameters, strict=True)
             gradients = [part.add(p, alpha=l2) if p.ndim > 1 else part for part, p in pairs]
         gradient = torch.cat([part.flatten() for part in gradients])

@@ -1,4 +1,4 @@
-"""Showing how a run is going, and logging it to a file."""
+"""Shows a run's progress, and writes its metrics file."""
 
 import json
 import logging
@@ -19,18 +19,20 @@ from pyqa.io.outputs import write_output
 
 log = logging.getLogger("pyqa")
 
-STEPS_PER_UPDATE = 20  # Reading the loss waits for the GPU.
+STEPS_PER_UPDATE = 20  # Reading the loss at every step would stall a GPU.
 _SECONDS_PER_LINE = 10
 
 
 class Monitor:
+    """Updates the progress bar and the metrics file as steps finish."""
+
     def __init__(self, bar: Progress, metrics_file: Path | None, total_steps: int) -> None:
         self._bar, self._metrics_file, self._total_steps = bar, metrics_file, total_steps
         self._task = bar.add_task("starting", total=total_steps)
         self._losses: list[Tensor] = []
 
     def start(self, step: int, seconds: float, log: str) -> None:
-        """Takes what `state` gave."""
+        """Starts the clock and rewrites the metrics file. To resume, pass what `state` returned."""
         self._started = self._last_line = time.perf_counter()
         self._steps = self._first_step = step
         self._earlier_seconds, self._log, self._windows = seconds, [log], 0
@@ -67,7 +69,7 @@ class Monitor:
         loss = float(sum(self._losses)) / len(self._losses)
         self._losses.clear()
         if not math.isfinite(loss):
-            return  # The loop is about to stop, and JSON cannot hold this.
+            return  # JSON cannot hold it, and the loop is about to raise an error.
         self.record(epoch=epoch, loss=round(loss, 4))
         now = time.perf_counter()
         elapsed = now - self._started
@@ -83,7 +85,10 @@ class Monitor:
 
 @contextmanager
 def monitoring(metrics_file: Path | None, total_steps: int) -> Iterator[Monitor]:
-    """A live bar on a terminal, and a line now and then anywhere else. With no file, nothing."""
+    """Yields a monitor that shows a bar on a terminal, and logs occasional lines elsewhere.
+
+    With no `metrics_file`, as in every process but the leader, it shows no bar.
+    """
     console = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     with Progress(

@@ -1,4 +1,4 @@
-"""Labelled examples as rows to learn from: a question, a window, and the answer's place in it."""
+"""Turns examples into training rows: a question, a window, and the answer's place in it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _EMPTY_WINDOWS_PER_QUESTION = 2
 
 
 class Labelled(NamedTuple):
-    """One entry per example. Its answer is a first and last word of the corpus, or NO_ANSWER."""
+    """Examples split into words, with each answer as a first and last word, or NO_ANSWER."""
 
     corpus: Corpus
     passages: Spans
@@ -26,19 +26,21 @@ class Labelled(NamedTuple):
 
 
 class Rows(NamedTuple):
+    """Each row's example number, window and answer, as positions in the corpus."""
+
     examples: Integers
     windows: Spans
     answers: Integers  # [rows, 2], as in Labelled
 
 
 def locate_answers(examples: Sequence[Example]) -> Labelled:
-    """Takes each example's first label, widened to whole words."""
+    """Splits the examples into words, and finds the words that each first label covers."""
     numbers: dict[str, int] = {}
     passage_of = np.array([numbers.setdefault(e.context, len(numbers)) for e in examples])
     with naming_questions(examples):
         corpus = Corpus([example.question for example in examples], list(numbers))
 
-    # Offsets in all the passages laid end to end rise throughout, so one search serves all labels.
+    # With the passages laid end to end, all offsets are sorted, so one search places every label.
     sizes = np.fromiter(map(len, numbers), np.int64)
     bases = sizes.cumsum() - sizes
     word_bases = np.repeat(bases, corpus.passages.length)
@@ -56,7 +58,7 @@ def locate_answers(examples: Sequence[Example]) -> Labelled:
 
 
 def make_rows(labelled: Labelled, windowing: Windowing, random: np.random.Generator) -> Rows:
-    """A row for each window that holds an answer, and for some of those that do not."""
+    """Makes a row for each window that holds an answer, and for a few that do not."""
     _, passages, answers, _ = labelled
     table = np.column_stack([np.arange(len(answers)), *passages, answers])
     is_long = passages.length > windowing.size
@@ -88,9 +90,11 @@ def _rows_of_long_passage(
 def shuffle_into_batches(
     windows: Spans, repeats: Integers, count: int, random: np.random.Generator
 ) -> list[Integers]:
-    """`count` batches of rows' numbers. A batch's windows have similar lengths, and its
-    questions on one window stand together, so that the window is encoded once. Rows with
-    another number in `repeats` stand apart."""
+    """Splits the row numbers into `count` batches, in random order.
+
+    A batch's windows have similar lengths. Questions on one window are adjacent, so that it is
+    encoded once, but a repeat of a row is shuffled separately.
+    """
     distinct, window_of = np.unique(
         repeats * (windows.first.max() + 1) + windows.first, return_inverse=True
     )

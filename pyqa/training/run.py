@@ -1,4 +1,4 @@
-"""From what a user asks for to a run: new or resumed, and on which data."""
+"""The entry point of `pyqa train` and `pyqa.fit`."""
 
 import logging
 from itertools import count
@@ -25,6 +25,7 @@ _SAMPLE_SETTINGS = {"epochs": 10, "batch_size": 16}
 def run(
     settings: Settings, sources: Sources, out: Path | None, resume: bool, world: World
 ) -> dict[str, Any]:
+    """Starts or resumes a run, and returns the model's folder, as "model", with its scores."""
     if sources.train is not None and sources.data is not None:
         raise PyqaError("give --train or --data, not both")
     if resume and out is None:

@@ -1,4 +1,4 @@
-"""The folder of a run: its settings, its checkpoint while it lasts, and then its result."""
+"""A run's folder: its settings, its checkpoint while it is unfinished, and its result."""
 
 import json
 import shutil
@@ -23,14 +23,17 @@ class Checkpoint(NamedTuple):
 
 
 class RunFolder(NamedTuple):
-    """The settings come first, then a checkpoint, and only then a model. The result is written
-    before the checkpoint goes, so a run can be killed between any two writes."""
+    """Reads and writes the files of a run.
+
+    A run writes its settings, then a checkpoint, then a model, then its result, and only then
+    deletes the checkpoint. In that order, it can be killed between any two writes and resumed.
+    """
 
     path: Path
     resume: bool = False
 
     def saved_settings(self) -> dict[str, Any] | None:
-        """Those of the run to resume, or None if a new one may start here."""
+        """Returns the settings of the run to resume, or None if a new run may start here."""
         settings = self._settings()
         is_unfinished = (self.path / CHECKPOINT).exists() or not (self.path / CONFIG).exists()
         if settings and is_unfinished and not self.resume:
@@ -47,14 +50,17 @@ class RunFolder(NamedTuple):
         return settings
 
     def _settings(self) -> dict[str, Any] | None:
-        """None if there is no such file, or it is the user's own that has the name."""
+        """Reads the settings file. Returns None if it is absent, or pyqa did not write it."""
         if not (path := self.path / SETTINGS).is_file():
             return None
         settings = read_json(path)
         return settings if isinstance(settings, dict) and settings.keys() >= _ALWAYS_SAVED else None
 
     def prepare(self) -> Checkpoint | None:
-        """Call it with the folder held: another run may have used it since it was first checked."""
+        """Checks the folder again, deletes leftover drafts, and returns any checkpoint.
+
+        Call it with the folder locked: another run may have used it since the first check.
+        """
         if "result" in (self.saved_settings() or {}):
             raise PyqaError(f"{self.path} holds a run that has finished")
         for draft in self.path.glob(f"{DRAFT_PREFIX}*"):

@@ -1,4 +1,4 @@
-"""Scoring each epoch, and choosing the one to keep."""
+"""Scores each epoch on the dev questions, and chooses the one to keep."""
 
 import logging
 import math
@@ -13,11 +13,14 @@ from pyqa.training.validation import calibrate, snapshot, validate
 log = logging.getLogger("pyqa")
 
 _FEWEST_TO_CHOOSE_BY = 50  # With fewer dev questions, the best epoch is mostly luck.
-_F1_BY_LUCK = 30  # about how much one question's F1 differs between equally good models
+_F1_BY_LUCK = 30  # the typical difference in one question's F1 between equally good models
 
 
 class Selection:
-    """`model` is the best so far, and `scores` are its. `before` are a starting model's."""
+    """Keeps the best model so far.
+
+    `scores`: that model's dev metrics. `before`: those before fine-tuning.
+    """
 
     def __init__(self, trainer: Trainer, examples: Sequence[Example]) -> None:
         self._trainer, self._examples = trainer, examples
@@ -26,7 +29,7 @@ class Selection:
         self.before: dict[str, Any] = {}
 
     def evaluate(self, epoch: int) -> dict[str, Any]:
-        """Scores the model as it stands, which may become the best. Epoch 0 is the starting one."""
+        """Scores the current model, and keeps it if it is the best. Epoch 0 is the start."""
         trainer = self._trainer
         latest = snapshot(trainer.model) if epoch else self.model
         found = validate(latest, trainer.hardware, self._examples, trainer.world)
@@ -51,7 +54,7 @@ class Selection:
             self.before = validate(trainer.starting_model, *setting)
 
     def finish(self) -> dict[str, Any]:
-        """Calibrates the best model, in this process alone, and gives its scores."""
+        """Calibrates the best model, in this process alone, and returns its scores."""
         hardware, scores = self._trainer.hardware, self.scores
         if scores["epoch"] == 0:
             log.warning("No epoch did as well as the starting model, which is saved unchanged")

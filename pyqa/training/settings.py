@@ -1,4 +1,4 @@
-"""Settings as a user gives them: in flags, and in a TOML file."""
+"""Collects training settings from flags, Python keywords and TOML files."""
 
 import difflib
 import json
@@ -15,17 +15,21 @@ from pyqa.io.files import decode, read_bytes
 from pyqa.training.config import TrainConfig
 
 _OF_THE_MACHINE = {"device", "precision"}
-# A run may need a lower rate after its loss blew up. Its checkpoint checks what the paths hold.
+# These may change on resuming. A run that diverged needs a lower rate, and files may have moved:
+# the checkpoint's checksums verify their content.
 _FREE_UNTIL_FINISHED = {"learning_rate", "vectors", "word_table", "init", "teacher"}
 
 
 class Settings(NamedTuple):
+    """The values that the user gave, and where from, so that an error can name the place."""
+
     values: dict[str, Any]
     file_of: dict[str, Path]  # for the values that came from a file
     in_python: bool = False
 
     @classmethod
     def gather(cls, flags: Mapping[str, Any], file: Path | None) -> Self:
+        """Merges the flags that were given with a TOML file. Flags win."""
         given = {
             name: flags[name]
             for name in TrainConfig.model_fields
@@ -46,10 +50,11 @@ class Settings(NamedTuple):
         return cls.gather(given, file)._replace(in_python=True)
 
     def over(self, defaults: Mapping[str, Any]) -> Self:
+        """Adds `defaults` for the settings that were not given."""
         return self._replace(values={**defaults, **self.values})
 
     def resuming(self, saved: dict[str, Any], file: Path, is_finished: bool) -> Self:
-        """The saved settings, which those given now may repeat but not change."""
+        """Merges these settings with a saved run's, and refuses changes to the run."""
         earlier = self._replace(values=saved, file_of=dict.fromkeys(saved, file))
         merged = self.over(saved)
         before, now = earlier.config().as_saved(), merged.config().as_saved()
@@ -63,13 +68,15 @@ class Settings(NamedTuple):
         return merged
 
     def to_toml(self) -> str:
-        """Without the device, which belongs to a machine. JSON writes these values as TOML does."""
+        """Returns the given settings as TOML, without the device, which is machine-specific."""
         values = self.config().model_dump(mode="json", include=self.values.keys() - {"device"})
+        # Strings, numbers and lists are written the same in JSON and TOML.
         return "".join(
             f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items()
         )
 
     def config(self) -> TrainConfig:
+        """Validates the settings. An error names the flag, keyword or file at fault."""
         try:
             return TrainConfig(**self.values)
         except ValidationError as error:
@@ -85,13 +92,13 @@ class Settings(NamedTuple):
 
 
 def _plain(value: Any) -> Any:
-    """Equal for `m`, `./m/` and a list of just that."""
+    """Normalises a value for comparison, so that `m`, `./m/` and `["m"]` are equal."""
     values = value if isinstance(value, list) else [value]
     return [os.path.normpath(x) if isinstance(x, str) else x for x in values]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    """A setting is named as its flag is, in either letter case, with hyphens or underscores."""
+    """Reads settings named as their flags are, in any case, with hyphens or underscores."""
     try:
         written = tomllib.loads(decode(read_bytes(path), path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""The questions that a run learns from and is scored on."""
+"""Reads a run's training and dev questions, holding some out if there is no dev set."""
 
 import logging
 import os
@@ -28,6 +28,8 @@ MAX_HELD_OUT_QUESTIONS = 3000
 
 
 class Sources(NamedTuple):
+    """Where a run's questions come from. With neither `train` nor `data`, the bundled sample."""
+
     train: Source | None = None  # a file, a list of files, or rows
     dev: Source | None = None
     data: str | None = None  # the name of a data set to download
@@ -40,7 +42,7 @@ class Sources(NamedTuple):
         return self.train is None and self.data is None
 
     def read(self, seed: int, official_dev: bool = True) -> tuple[list[Example], list[Example]]:
-        """The questions to learn from, and those to score."""
+        """Returns the training examples and the dev examples."""
         train, dev = SAMPLE_PATH if self.train is None else self.train, self.dev
         if self.data is not None:
             train, official = fetch(self.data)
@@ -53,6 +55,7 @@ class Sources(NamedTuple):
         return kept, held_out
 
     def _mixed(self, parts: Sequence[Source]) -> list[Example]:
+        """Reads and joins the training files, marking each one's weight and use of the teacher."""
         examples: list[Example] = []
         settings = zip(parts, self._weights(len(parts)), self._taught(parts), strict=True)
         for number, (part, weight, is_taught) in enumerate(settings, start=1):
@@ -95,7 +98,10 @@ class Sources(NamedTuple):
         return saved
 
     def resuming(self, saved: dict[str, Any], out: Path) -> Self:
-        """Takes the sources out of `saved`. Those given again win, since a file may have moved."""
+        """Pops the saved run's sources from `saved`, and merges them with these.
+
+        Sources given again win, since a file may have moved.
+        """
         earlier = {name: saved.pop(name) for name in self._fields if name in saved}
         if not self.is_sample:
             earlier |= {"train": None, "data": None}
@@ -136,7 +142,7 @@ def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], lis
 
 
 def _choose_groups(sizes: Counter[str], share: float, limit: int, seed: int) -> set[str]:
-    """A random share of the groups, with at most `limit` questions in all."""
+    """Picks a random share of the groups, with at most `limit` questions in all."""
     wanted = max(1, round(share * len(sizes)))
     chosen: set[str] = set()
     for group in random.Random(seed).sample(list(sizes), len(sizes)):
@@ -147,7 +153,7 @@ def _choose_groups(sizes: Counter[str], share: float, limit: int, seed: int) -> 
 
 
 def _files(source: Source | None) -> list[str]:
-    """The paths that it names, which for rows are none."""
+    """Returns the paths in a source, or an empty list if it is rows."""
     parts = source if isinstance(source, list | tuple) else [source]
     are_paths = all(isinstance(part, str | PathLike) for part in parts)
     return list(map(str, parts)) if are_paths else []

@@ -1,4 +1,4 @@
-"""A stronger reader's view of each training row, worked out once and cached."""
+"""Computes and caches a teacher's logits for the training rows, for distillation."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ class TeacherLogits(NamedTuple):
     fingerprint: bytes  # of the teacher
 
     def for_windows(self, rows: Integers, windows: Spans) -> NDArray[np.float32]:
-        """[B, 2, n], and -inf at any word that the teacher did not see."""
+        """Returns logits [B, 2, n] for the windows, with -inf where the teacher saw no word."""
         steps = (windows.first - self.firsts[rows])[:, None] + np.arange(windows.length.max())
         first, length = self.places.take(rows)
         seen = (steps >= 0) & (steps < length[:, None])
@@ -55,7 +55,10 @@ def load_teacher(config: TrainConfig, device: torch.device) -> Reader:
 def run_teacher(
     teacher: Reader, examples: Sequence[Example], labelled: Labelled, rows: Rows
 ) -> TeacherLogits:
-    """`examples` are those of `labelled`, with their texts as they were given."""
+    """Gets the teacher's logits for the rows, computing those that are not in the cache.
+
+    `examples` are those of `labelled` before augmentation, so the teacher reads the original text.
+    """
     corpus, (first, length) = labelled.corpus, rows.windows
     is_taught = np.array([example.is_taught for example in examples])[rows.examples]
     length = length * (is_taught & (rows.answers[:, 0] != NO_ANSWER))
@@ -84,7 +87,10 @@ def _cached_logits(
     lengths: Integers,
     cache: sqlite3.Connection,
 ) -> Iterator[bytes]:
-    """The cache holds hashes and numbers, and none of the text."""
+    """Adds the missing pairs to the cache, then returns every pair's logits.
+
+    Pairs are keyed by a hash, so the cache holds none of the user's text.
+    """
     cache.execute("CREATE TABLE IF NOT EXISTS labels (key BLOB PRIMARY KEY, logits BLOB)")
     keys = [hashlib.sha256(fingerprint + json.dumps(pair).encode()).digest() for pair in pairs]
 
@@ -111,7 +117,7 @@ def _cached_logits(
 
 
 def _fingerprint(teacher: Reader) -> bytes:
-    """Of its numbers, since a name or a folder may come to hold another model."""
+    """Hashes the teacher's weights, since a name or folder may later hold another model."""
     temperatures = [member.temperature for member in members_of(teacher.scorer)]
     digest = hashlib.sha256(json.dumps(temperatures).encode())
     if isinstance(teacher.scorer, Ensemble):

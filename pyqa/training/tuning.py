@@ -96,7 +96,7 @@ def _explaining_storage_errors(path: Path) -> Iterator[None]:
 
 
 def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribution]:
-    """Around the recipe's values. What the user has set stays as it is."""
+    """Returns search ranges around the defaults, for the settings that the user left unset."""
     rate, width = defaults.learning_rate, defaults.width
     space: dict[str, BaseDistribution] = {
         "learning_rate": FloatDistribution(rate / 5, rate * 4, log=True),
@@ -109,6 +109,7 @@ def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribut
 
 
 def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
+    """Creates or resumes the study. `subject` is the settings and data that must not change."""
     # A path would need escaping to go in the URL.
     connection = {"creator": lambda: sqlite3.connect(out / STUDY, check_same_thread=False)}
     storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=connection)
@@ -123,21 +124,21 @@ def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
     if changed := [name for name, value in earlier.items() if subject.get(name) != value]:
         if _trials(study, TrialState.COMPLETE, TrialState.PRUNED):
             raise PyqaError(f"{out} holds a study with other {changed[0]}; choose another --out")
-        # It has no result to lose.
+        # No trial has finished, so the study can start again.
         optuna.delete_study(study_name=study.study_name, storage=storage)
         return _open_study(out, subject, seed)
     study.set_user_attr("subject", subject)
     for interrupted in _trials(study, TrialState.RUNNING):
         study.tell(interrupted.number, state=TrialState.FAIL)
         study.enqueue_trial(interrupted.params)
-    # With its first seed again, a resumed study would repeat its first trials.
+    # A resumed study needs a new seed, or it would repeat its first trials.
     seed = (seed + len(study.trials)) % 2**32
     study.sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
     return study
 
 
 def _score(trial: optuna.Trial, trainer: Trainer, dev_examples: Sequence[Example]) -> float | None:
-    """The last F1, or None if the trial fell behind or diverged."""
+    """Trains one trial and returns its final F1, or None if it was pruned or diverged."""
     checks = {math.ceil(trainer.total_steps * at / _CHECKS): at for at in range(1, _CHECKS + 1)}
     for done, _ in enumerate(trainer.steps(), start=1):
         if done in checks:

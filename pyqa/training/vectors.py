@@ -24,7 +24,7 @@ Line = tuple[int, bytes]  # Its number in the file, and its content.
 
 
 def read_vectors(path: Path | str) -> tuple[list[str], np.ndarray]:
-    """The distinct words, in the file's order, and their float32 vectors [words, width]."""
+    """Returns the distinct words, in file order, and their float32 vectors [words, width]."""
     path = Path(path)
     with open_bytes(path) as file:
         try:
@@ -52,7 +52,7 @@ def _filled_lines(file: Iterable[bytes]) -> Iterator[Line]:
 
 
 def _parse(lines: Iterator[Line]) -> tuple[list[str], np.ndarray, int | None]:
-    """Every line's word and vector, and the header's count of words if there is one."""
+    """Returns the words, their vectors, and the header's word count if there is a header."""
     first = next(lines, None)
     if first is None:
         raise PyqaError("the file is empty")
@@ -81,7 +81,7 @@ def _parse(lines: Iterator[Line]) -> tuple[list[str], np.ndarray, int | None]:
 
 
 def _parse_plain_block(block: list[Line], width: int) -> tuple[list[str], np.ndarray] | None:
-    """The fast path: None unless every line is a word without spaces and `width` numbers."""
+    """Parses a block quickly, or returns None unless each line is one word and `width` numbers."""
     with suppress(ValueError):
         words, numbers = zip(*(line.split(None, 1) for _, line in block), strict=True)
         vectors = np.loadtxt(numbers, np.float32, comments=None, ndmin=2)
@@ -121,7 +121,7 @@ def _require_text(line: Line) -> None:
 
 
 def _count_numbers(fields: list[bytes]) -> int:
-    """How many numbers end the line. The first field is a word, even if it looks like one."""
+    """Counts the numbers that end a line. The first field is always a word, even "42"."""
     return sum(1 for _ in takewhile(_is_number, reversed(fields[1:])))
 
 

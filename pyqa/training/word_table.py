@@ -1,4 +1,4 @@
-"""Getting the frozen word vectors that a new model starts from."""
+"""Builds the int8 table of word vectors that a new model starts from."""
 
 import json
 from pathlib import Path
@@ -24,7 +24,7 @@ class WordTable(NamedTuple):
 
 
 def table_from_vectors(path: Path) -> WordTable:
-    """From a GloVe, word2vec or fastText text file."""
+    """Builds a table from a GloVe, word2vec or fastText text file."""
     words, vectors = read_vectors(path)
     spare_shape = WordVocabulary.SPARE_ROWS, vectors.shape[1]
     spare = torch.randn(spare_shape, generator=torch.Generator().manual_seed(0))
@@ -33,7 +33,7 @@ def table_from_vectors(path: Path) -> WordTable:
 
 
 def table_from_encoder(name: str) -> WordTable:
-    """From the input embeddings of a BERT-like model, in a folder or on the Hugging Face hub."""
+    """Builds a table from a BERT-like model's input embeddings, in a folder or on the hub."""
     tokenizer = model_file(name, "tokenizer.json", _OFFLINE_ADVICE)
     weights = model_file(name, "model.safetensors", _OFFLINE_ADVICE)
     try:
@@ -54,7 +54,7 @@ def table_from_encoder(name: str) -> WordTable:
 
 
 def in_int8(rows: Tensor) -> Tensor:
-    """Word vectors get normalised, so any common scale will do."""
+    """Quantises vectors to int8. The scale is not kept, since the model normalises them."""
     typical = float(rows[:_COMMON_ROWS].abs().mean(1, dtype=torch.float64).median())
     scale = _TYPICAL_INTEGER / (typical or 1)
     blocks = (block.double().mul_(scale).round_().clamp_(-127, 127) for block in rows.split(1024))

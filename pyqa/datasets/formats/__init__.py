@@ -1,4 +1,4 @@
-"""Each kind of file as one stream of records. Content decides the kind, and the name only hints."""
+"""Reads each supported file format as a stream of records."""
 
 import codecs
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ _ARCHIVES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # zip, which .xlsx is, and .xls
 
 
 def file_records(path: Path) -> Iterator[Item]:
+    """Yields a file's records. The content decides the format; the name only breaks ties."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     with open_bytes(path) as file:
         head = file.peek(64)

@@ -1,4 +1,4 @@
-"""A table's cells as the values that JSON would hold."""
+"""Converts a table's text cells to the values that a JSON record would hold."""
 
 import ast
 import re
@@ -32,11 +32,11 @@ def typed_cells(cells: dict[str, str]) -> dict[str, Any]:
     if "id" in fields:
         fields["id"] = fields["id"].strip()
     answer, context = fields.get("answers", "").strip(), cells.get("context", "")
-    # "NA" marks a gap, unless it is a word of the passage.
+    # "NA" means a missing value, unless it is a word of the passage.
     if answer.lower() in GAPS and not (answer.isalnum() and find_whole(context, answer) >= 0):
         fields.pop("answers", None)
     elif answer not in context:
-        is_whole_number = re.fullmatch(r"-?\d+\.0", answer)  # as pandas writes it beside a gap
+        is_whole_number = re.fullmatch(r"-?\d+\.0", answer)  # as pandas writes a column with gaps
         fields["answers"] = answer[:-2] if is_whole_number else _structure(fields["answers"])
     if "answer_start" in fields:
         fields["answer_start"] = _structure(fields["answer_start"].strip())
@@ -46,7 +46,7 @@ def typed_cells(cells: dict[str, str]) -> dict[str, Any]:
 
 
 def _structure(cell: str) -> Any:
-    """The list or object that a labelling tool, pandas or datasets wrote in a cell, or its text."""
+    """Parses a list or object written as JSON or Python in a cell, or else returns the text."""
     if cell.lstrip().startswith(("[", "{")) and len(cell) < _LONGEST_STRUCTURE:
         with suppress(PyqaError):
             return load_json(cell.encode())

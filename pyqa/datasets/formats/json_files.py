@@ -1,4 +1,4 @@
-"""SQuAD's articles, MRQA's passages and flat rows, as one JSON value or as one on each line."""
+"""Reads SQuAD's articles, MRQA's passages and flat rows from JSON or JSON Lines."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -52,6 +52,7 @@ def value_records(value: Any, place: str) -> Iterator[Item]:
 
 
 def _is_wrapper(value: Any) -> bool:
+    """Whether the value is an object that holds its records under "data", as SQuAD's does."""
     has_data = isinstance(value, dict) and isinstance(value.get("data"), list)
     return has_data and not {"question", "qas"} & {str(name).lower() for name in value}
 

@@ -1,4 +1,4 @@
-"""Rows that are already Python objects, as those of a `datasets.Dataset` are."""
+"""Reads rows that are already Python objects, as in a `datasets.Dataset` or a DataFrame."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +9,7 @@ from pyqa.datasets.formats.json_files import value_records
 from pyqa.datasets.formats.records import Item, Record
 from pyqa.errors import PyqaError
 
-_DEEPEST = 8  # as far down as an offset lies in a SQuAD article
+_DEEPEST = 8  # the nesting depth of an answer's offset in a SQuAD article
 
 
 def object_records(rows: Iterable[Any]) -> Iterator[Item]:
@@ -28,7 +28,7 @@ def object_records(rows: Iterable[Any]) -> Iterator[Item]:
 
 
 def _plain(value: Any, depth: int) -> Any:
-    """In JSON's types, without NumPy's, and with None for the NaN that marks a gap."""
+    """Converts a value to JSON's types. NumPy values become Python's, and NaN becomes None."""
     if type(value) in (str, int) or not depth:
         return value
     if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""What every format yields, and the names that a flat row's fields go by."""
+"""The items that every format yields, and the accepted names for a flat row's fields."""
 
 import functools
 import re
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from pyqa.errors import PyqaError
 
-# Where a row has several names for one field, the first here wins, or for a text must be its own.
+# If a row has several names for one field, the first listed wins. For the question and the
+# context, several aliases without the field's own name are an error.
 _NAMES = {
     "id": ("id", "qid", "question_id"),
     "title": ("title",),
@@ -27,7 +28,7 @@ class Record(NamedTuple):
 
     place: str
     fields: Any
-    # Where questions stand under their passage: its text, its article, and their number there.
+    # For a question nested under a passage: the passage, its article, and the question's number.
     parent: tuple[str, str, int] | None = None
 
 
@@ -35,7 +36,7 @@ class Problem(NamedTuple):
     """A record that cannot be used. The records after it can still be read."""
 
     message: str  # the place and the cause
-    kind: str  # the same for all that have this cause
+    kind: str  # the cause alone, for counting
 
     @staticmethod
     def at(place: str, error: PyqaError | str) -> "Problem":
@@ -44,6 +45,8 @@ class Problem(NamedTuple):
 
 
 class Version(NamedTuple):
+    """Marks whether the file declares itself as SQuAD 2.0."""
+
     is_squad2: bool
 
 
@@ -51,7 +54,7 @@ Item = Record | Problem | Version
 
 
 def find_fields(names: Sequence[object]) -> dict[str, int]:
-    """Each known field's position among a row's names, whatever their case and spacing."""
+    """Finds each known field's position among a row's names, ignoring case and spacing."""
     plain = [
         _NAME_BREAKS.sub("_", str(name)[:_LONGEST_NAME].strip()).rstrip("_").lower()
         for name in names

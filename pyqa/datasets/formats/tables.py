@@ -76,7 +76,10 @@ def _lines(file: BufferedReader, path: Path) -> Iterator[Line]:
 def _find_header(
     lines: Iterator[Line], path: Path
 ) -> tuple[list[str], dict[str, int], dict[str, Any]]:
-    """The first line that, with some separator, names a question and a context column."""
+    """Finds the first line that names a question and a context column, trying each separator.
+
+    Returns its names, the positions of the known fields, and the dialect.
+    """
     nearly = ""
     for number, line in islice(lines, _LINES_ABOVE_HEADER):
         for separator in _SEPARATORS:
@@ -101,7 +104,7 @@ def _find_header(
 def _rows(
     lines: Iterator[Line], dialect: dict[str, Any], width: int
 ) -> Iterator[tuple[int, list[str] | None]]:
-    """Each row's first line, and its cells if its quotes make sense."""
+    """Yields each row's first line number and its cells, or None if its quoting is broken."""
     returned: deque[Line] = deque()
     taken: list[Line] = []
 
@@ -119,14 +122,14 @@ def _rows(
         if not taken:
             return
         is_plain = dialect["delimiter"] == "\t" and _is_unquoted(taken, cells, width)
-        if is_plain or cells is None:  # The lines that a stray quote swallowed are rows.
+        if is_plain or cells is None:  # Reread the lines that a stray quote swallowed.
             returned.extendleft(reversed(taken[1:]))
         number, first = taken[0]
         yield number, first.rstrip("\r\n").split("\t") if is_plain else cells
 
 
 def _is_unquoted(lines: list[Line], cells: list[str] | None, width: int) -> bool:
-    """Many programs write TSV with no quoting, so that a quote is only a quote."""
+    """Whether TSV lines should be split at tabs alone. Many programs write TSV unquoted."""
     fit = [line.count("\t") == width - 1 for _, line in lines if line.strip()]
     if len(lines) > 1:
         return all(fit)

@@ -31,7 +31,7 @@ _TEMPLATES = jinja2.Environment(
 
 
 class Report:
-    """Answers the dataset once. Each picture is a Matplotlib figure."""
+    """A reader's results on a dataset, which it answers once. Charts are Matplotlib figures."""
 
     def __init__(self, reader: Reader, dataset: Dataset) -> None:
         self._reader, self._source = reader, dataset.name
@@ -41,7 +41,7 @@ class Report:
         self._by_id = {outcome.example.id: outcome for outcome in self._outcomes}
 
     def scores(self) -> Figure:
-        """Exact match and F1 by question word, answer kind, answer length and passage length."""
+        """Plots exact match and F1 by question word, answer kind, and answer and passage length."""
         return charts.scores(by_group(self._outcomes))
 
     def lengths(self) -> Figure:
@@ -51,7 +51,7 @@ class Report:
         return charts.calibration(self._outcomes)
 
     def curves(self) -> Figure | None:
-        """The loss and dev scores during training, if the model's folder has its log."""
+        """Plots the loss and dev scores during training, if the model's folder has its log."""
         logs = [
             (member.name, read_history(member.folder)) for member in members_of(self._reader.scorer)
         ]
@@ -59,17 +59,20 @@ class Report:
         return charts.curves(histories) if histories else None
 
     def attention(self, id: str | int) -> Figure | None:
-        """Where the question's words look in the passage, if the model attends."""
+        """Plots each question word's attention to the passage, if the model has attention."""
         outcome, seen = self._inspect(id)
         return heat_maps.attention(seen, outcome) if seen and seen.attention else None
 
     def spans(self, id: str | int) -> Figure | None:
-        """The probability of each start and end, if the passage has words."""
+        """Plots the probability of each start and end, if the passage has words."""
         outcome, seen = self._inspect(id)
         return heat_maps.spans(seen, outcome) if seen else None
 
     def html(self, examples: Iterable[str | int] | None = None, errors: int = 20) -> str:
-        """Heat maps are of the `examples` with these ids, or of two errors and a right answer."""
+        """Renders the page, listing the worst `errors`.
+
+        It has heat maps for the ids in `examples`, or by default for two errors and a right answer.
+        """
         if examples is None:
             right = [outcome for outcome in self._outcomes if outcome.match.exact]
             chosen = worst(self._outcomes, 2) + right[:1]
@@ -112,7 +115,7 @@ class Report:
 
 
 def _data_url(figure: Figure) -> str:
-    """SVG leaves the text to the browser, whose fonts cover more scripts than Matplotlib's."""
+    """Encodes a figure as SVG. Text stays text, as browsers' fonts cover more scripts."""
     drawing = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -93,7 +93,7 @@ def curves(histories: Sequence[tuple[str, History]]) -> Figure:
 
 
 def label(text: str, longest: int) -> str:
-    """Users' text, short enough for a figure, and without the characters that SVG cannot hold."""
+    """Shortens a user's text for a figure, and replaces characters that SVG cannot hold."""
     text = text if len(text) <= longest else text[: longest - 1] + "…"
     return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
 

@@ -1,4 +1,4 @@
-"""The part of a passage around its gold and predicted spans, cut where their marks change."""
+"""Excerpts a passage around its gold and predicted answers, in stretches to highlight."""
 
 from itertools import pairwise
 from typing import NamedTuple

@@ -52,7 +52,7 @@ def spans(seen: Inspection, outcome: Outcome) -> Figure:
 
 
 def _marks(seen: Inspection, outcome: Outcome) -> dict[str, range]:
-    """The words of the predicted and of the gold span that are in the window, by colour."""
+    """Maps the predicted and gold colours to the words of those spans within the window."""
     marks = {
         colour: range(
             seen.ends.searchsorted(span.start, "right"), seen.starts.searchsorted(span.end)
@@ -64,7 +64,7 @@ def _marks(seen: Inspection, outcome: Outcome) -> dict[str, range]:
 
 
 def _shown(length: int, marks: dict[str, range], most: int) -> range:
-    """Words around both spans, or around the first if they are too far apart."""
+    """Chooses the words to show: around both spans, or the first if they are too far apart."""
     spans = list(marks.values()) or [range(1)]
     first, stop = min(span.start for span in spans), max(span.stop for span in spans)
     if stop - first > most:

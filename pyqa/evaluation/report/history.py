@@ -1,4 +1,4 @@
-"""A model's training log."""
+"""Reads a model's training log."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def read_history(folder: Path | None) -> History:
     if folder is None or not (path := folder / METRICS).is_file():
         return {}
     history: History = {}
-    # What follows the last line end is still being written, or never will be.
+    # Text after the last line end is an incomplete row.
     for number, line in enumerate(read_bytes(path).split(b"\n")[:-1], start=1):
         row = parse_json(line, path, first_line=number)
         try:

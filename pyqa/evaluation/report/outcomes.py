@@ -1,4 +1,4 @@
-"""How each question went, and the groups that questions fall into."""
+"""Scores each question, and groups the results by kind of question and answer."""
 
 import functools
 import heapq
@@ -65,7 +65,7 @@ def outcomes_of(dataset: Dataset, guesses: Mapping[str, Guess]) -> list[Outcome]
 
 
 def worst(outcomes: Sequence[Outcome], count: int) -> list[Outcome]:
-    """The errors with the lowest F1, and among those the ones that the reader was surest of."""
+    """Returns the `count` errors with the lowest F1, the most confident first on a tie."""
     errors = (outcome for outcome in outcomes if not outcome.match.exact)
     return heapq.nsmallest(
         count, errors, lambda o: (o.match.f1, -o.answer.score if o.answer else 0)
