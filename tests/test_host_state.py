@@ -6,6 +6,7 @@ import logging
 import os
 import random
 import signal
+import subprocess
 import sys
 import warnings
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ import pytest
 import torch
 
 import pyqa
+from pyqa.datasets.builtin import SAMPLE_PATH
 from pyqa.datasets.reading import DatasetParser, read_dataset
 from pyqa.processes import joining
 from pyqa.training import trainer
@@ -120,6 +122,21 @@ def test_fit_gives_the_same_weights_in_any_mode_and_restores_it(weights, usual_r
     with HOST_MODES[mode](), unchanged_host():
         is_same = weights(**settings) == expected
     assert is_same
+
+
+def test_the_first_fit_with_its_imports_leaves_every_generator(vectors, tmp_path):
+    settings = TINY | {"vectors": str(vectors), "out": str(tmp_path)}
+    script = f"""
+import pickle, random, numpy, torch, pyqa
+
+def states():
+    return random.getstate(), pickle.dumps(numpy.random.get_state()), torch.get_rng_state().tolist()
+
+before = states()
+pyqa.fit({str(SAMPLE_PATH)!r}, **{settings!r})
+assert states() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_autocast_sees_each_steps_new_weights(weights, monkeypatch):

@@ -3,19 +3,21 @@
 import json
 import logging
 import math
+import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch import Tensor
 
 from pyqa.errors import PyqaError
 from pyqa.io.outputs import write_output
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 log = logging.getLogger("pyqa")
 
@@ -26,7 +28,7 @@ _SECONDS_PER_LINE = 10
 class Monitor:
     """Updates the progress bar and the metrics file as steps finish."""
 
-    def __init__(self, bar: Progress, metrics_file: Path | None, total_steps: int) -> None:
+    def __init__(self, bar: "Progress", metrics_file: Path | None, total_steps: int) -> None:
         self._bar, self._metrics_file, self._total_steps = bar, metrics_file, total_steps
         self._task = bar.add_task("starting", total=total_steps)
         self._losses: list[Tensor] = []
@@ -89,6 +91,12 @@ def monitoring(metrics_file: Path | None, total_steps: int) -> Iterator[Monitor]
 
     With no `metrics_file`, as in every process but the leader, it shows no bar.
     """
+    state = random.getstate()  # Importing rich draws a number from the host's generator.
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    random.setstate(state)
+
     console = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     with Progress(

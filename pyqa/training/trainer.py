@@ -141,7 +141,7 @@ def build_trainer(
 ) -> Trainer:
     """Seeds torch, then builds the model, the data and the optimiser.
 
-    Pass `table` to avoid reading the word table that `config` names again.
+    Call it and train inside `isolated_torch_state`. Pass `table` if it has already been read.
     """
     device = hardware.device
     seed_generators(device, config.seed)
