@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pyqa.errors import PyqaError, needing_extra
+from pyqa.errors import PyqaError, needing_extra, needing_torch
 from pyqa.reader.answer import Answer
 
 # Imported when used, so that commands which need no model do not wait for NumPy.
@@ -73,8 +73,9 @@ def fit(
     its flags are.
 
     Returns the model's folder, as "model", and its scores."""
+    with needing_torch("training"):
+        from pyqa.training.run import run
     from pyqa.processes import joining
-    from pyqa.training.run import run
     from pyqa.training.settings import Settings
     from pyqa.training.sources import Sources
 

@@ -22,7 +22,7 @@ from pyqa.store.bundle import TABLE, packed
 from pyqa.text.corpus import Corpus
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
-from pyqa.training.start import new_model, word_table
+from pyqa.training.starting_model import new_model, word_table
 
 QUESTION, CONTEXT = "who built the bridge", "the old bridge was built in stone by the town"
 

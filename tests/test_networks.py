@@ -16,7 +16,7 @@ from pyqa.text.corpus import Corpus
 from pyqa.training.config import TrainConfig
 from pyqa.training.loop import train
 from pyqa.training.objective import span_loss
-from pyqa.training.start import new_model
+from pyqa.training.starting_model import new_model
 
 CLASSICS = ["attentive", "impatient", "mix", "coattention", "dcn", "bidaf"]
 DESIGNS = [

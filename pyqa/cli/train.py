@@ -4,7 +4,9 @@ from typing import Annotated
 from typer import Context, Option
 
 from pyqa.cli import options
+from pyqa.cli.allocator import keep_freed_memory
 from pyqa.cli.terminal import print_json
+from pyqa.errors import needing_torch
 from pyqa.processes import joining
 
 
@@ -94,16 +96,19 @@ def train(
         str | None, Option(metavar="NAME", help="float32 or bfloat16. By default, the faster.")
     ] = None,
     device: options.Device = None,
+    threads: options.Threads = None,
 ) -> None:
     """Train a model, and print its best scores as JSON.
 
     With no arguments, fine-tunes the fast reader on a small bundled sample. Settings left
     out take the architecture's defaults.
     """
-    from pyqa.training.run import run
+    with needing_torch("training"):
+        from pyqa.training.run import run
     from pyqa.training.settings import Settings
     from pyqa.training.sources import Sources
 
+    keep_freed_memory()
     sources = Sources(
         train_files or None, dev_file, data, skip_invalid, weights or None, teacher_on or None
     )

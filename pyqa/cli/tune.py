@@ -4,8 +4,9 @@ from typing import Annotated
 from typer import Context, Option
 
 from pyqa.cli import options
+from pyqa.cli.allocator import keep_freed_memory
 from pyqa.cli.terminal import print_json
-from pyqa.errors import PyqaError, needing_extra
+from pyqa.errors import PyqaError, needing_extra, needing_torch
 
 
 def tune(
@@ -33,6 +34,7 @@ def tune(
     vectors: options.Vectors = None,
     seed: options.Seed = None,
     device: options.Device = None,
+    threads: options.Threads = None,
 ) -> None:
     """Search for the best rate, batch size, width and dropout.
 
@@ -40,11 +42,12 @@ def tune(
     """
     if (not train_files) == (data is None):
         raise PyqaError("give either --train or --data")
-    with needing_extra("tune", "pyqa tune"):
+    with needing_extra("tune", "pyqa tune"), needing_torch("training"):
         from pyqa.training import tuning
     from pyqa.training.settings import Settings
     from pyqa.training.sources import Sources
 
+    keep_freed_memory()
     settings = Settings.gather(context.params, config_file)
     seed = settings.config().seed
     # An official dev set is for the final score, so it takes no part here.

@@ -19,8 +19,9 @@ from pyqa.errors import PyqaError
 from pyqa.io.outputs import check_empty_folder, holding, write_output
 from pyqa.training.config import TrainConfig
 from pyqa.training.settings import Settings
-from pyqa.training.start import word_table
-from pyqa.training.trainer import Trainer
+from pyqa.training.starting_model import word_table
+from pyqa.training.torch_state import isolated_torch_state
+from pyqa.training.trainer import Trainer, build_trainer, training_hardware
 from pyqa.training.validation import snapshot, validate
 
 log = logging.getLogger("pyqa")
@@ -43,17 +44,21 @@ def tune(
         raise PyqaError("the rate, batch size, width and dropout are all set, so nothing is left")
     if not (out / STUDY).exists():
         check_empty_folder(out)
-    table = word_table(defaults) if defaults.init is None else None
-    subject = defaults.model_dump(mode="json", exclude={"device"})
+    hardware = training_hardware(defaults)
+    with isolated_torch_state(hardware.device, defaults.threads):
+        table = word_table(defaults) if defaults.init is None else None
+    subject = defaults.model_dump(mode="json", exclude={"device", "threads"})
     subject |= {"data": fingerprint(examples, dev_examples), "searched settings": sorted(space)}
-    with holding(out), _explaining_storage_errors(out / STUDY):
+    with holding(out), _quiet_optuna(), _explaining_storage_errors(out / STUDY):
         study = _open_study(out, subject, defaults.seed)
         if not study.trials:
             study.enqueue_trial({name: getattr(defaults, name) for name in space})
         while (done := len(_trials(study, TrialState.COMPLETE, TrialState.PRUNED))) < trials:
             trial = study.ask(space)
-            trainer = Trainer(settings.over(trial.params).config(), examples, table)
-            f1 = _score(trial, trainer, dev_examples)
+            config = settings.over(trial.params).config()
+            with isolated_torch_state(hardware.device, defaults.threads):
+                trainer = build_trainer(config, examples, hardware, table=table)
+                f1 = _score(trial, trainer, dev_examples)
             study.tell(trial, f1, TrialState.PRUNED if f1 is None else TrialState.COMPLETE)
             result = "pruned" if f1 is None else f"F1 {f1:.2f}"
             log.info("Trial %d of %d: %s with %s", done + 1, trials, result, _rounded(trial))
@@ -70,6 +75,18 @@ def tune(
 
 
 @contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    """Hides Optuna's progress messages during the block."""
+    logger = logging.getLogger("optuna")
+    level = logger.level
+    logger.setLevel(max(logger.getEffectiveLevel(), logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
 def _explaining_storage_errors(path: Path) -> Iterator[None]:
     try:
         yield
@@ -79,7 +96,7 @@ def _explaining_storage_errors(path: Path) -> Iterator[None]:
 
 
 def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribution]:
-    """Around the recipe's values. What the user has set stays as it is."""
+    """Returns search ranges around the defaults, for the settings that the user left unset."""
     rate, width = defaults.learning_rate, defaults.width
     space: dict[str, BaseDistribution] = {
         "learning_rate": FloatDistribution(rate / 5, rate * 4, log=True),
@@ -92,7 +109,7 @@ def _space(defaults: TrainConfig, settings: Settings) -> dict[str, BaseDistribut
 
 
 def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    """Creates or resumes the study. `subject` is the settings and data that must not change."""
     # A path would need escaping to go in the URL.
     connection = {"creator": lambda: sqlite3.connect(out / STUDY, check_same_thread=False)}
     storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=connection)
@@ -107,21 +124,21 @@ def _open_study(out: Path, subject: dict[str, Any], seed: int) -> optuna.Study:
     if changed := [name for name, value in earlier.items() if subject.get(name) != value]:
         if _trials(study, TrialState.COMPLETE, TrialState.PRUNED):
             raise PyqaError(f"{out} holds a study with other {changed[0]}; choose another --out")
-        # It has no result to lose.
+        # No trial has finished, so the study can start again.
         optuna.delete_study(study_name=study.study_name, storage=storage)
         return _open_study(out, subject, seed)
     study.set_user_attr("subject", subject)
     for interrupted in _trials(study, TrialState.RUNNING):
         study.tell(interrupted.number, state=TrialState.FAIL)
         study.enqueue_trial(interrupted.params)
-    # With its first seed again, a resumed study would repeat its first trials.
+    # A resumed study needs a new seed, or it would repeat its first trials.
     seed = (seed + len(study.trials)) % 2**32
     study.sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
     return study
 
 
 def _score(trial: optuna.Trial, trainer: Trainer, dev_examples: Sequence[Example]) -> float | None:
-    """The last F1, or None if the trial fell behind or diverged."""
+    """Trains one trial and returns its final F1, or None if it was pruned or diverged."""
     checks = {math.ceil(trainer.total_steps * at / _CHECKS): at for at in range(1, _CHECKS + 1)}
     for done, _ in enumerate(trainer.steps(), start=1):
         if done in checks:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import repeat
 from statistics import fmean
 
+import torch
+
 from pyqa.datasets.examples import Example
 from pyqa.evaluation.abstaining import score_abstaining
 from pyqa.evaluation.calibration import fit_odds, is_right
@@ -13,8 +15,8 @@ from pyqa.evaluation.metrics import score_examples
 from pyqa.evaluation.predictions import answer_texts, predict_examples
 from pyqa.nn.hardware import Hardware
 from pyqa.nn.model import Model
+from pyqa.nn.scoring import scorer_of
 from pyqa.processes import ALONE, World
-from pyqa.reader.model_scorer import ModelScorer
 from pyqa.reader.ranking import Ranking
 from pyqa.reader.reader import Reader
 
@@ -25,15 +27,19 @@ _CALIBRATION_STEPS = 3
 
 
 def snapshot(model: Model) -> Model:
-    """A copy that shares only what training leaves alone."""
+    """Copies the model. The copy shares the vocabulary, and the word table if that is frozen."""
     fixed = [model.vocabulary, *([] if model.words.table.requires_grad else [model.words])]
     return copy.deepcopy(model, {id(part): part for part in fixed})
+
+
+def _reader(model: Model, hardware: Hardware) -> Reader:
+    return Reader(scorer_of(model, hardware), threads=torch.get_num_threads())
 
 
 def validate(
     model: Model, hardware: Hardware, examples: Sequence[Example], world: World = ALONE
 ) -> dict[str, float]:
-    guesses = predict_examples(Reader(ModelScorer(model, hardware)), examples, world=world)
+    guesses = predict_examples(_reader(model, hardware), examples, world=world)
     is_squad2 = not all(example.labels for example in examples)
     official = score_examples(examples, answer_texts(guesses))
     return official | score_abstaining(examples, guesses, is_squad2)
@@ -46,14 +52,16 @@ def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> 
     answerable = [example for example in examples if example.labels]
     if len(answerable) < _FEWEST_TO_CALIBRATE:
         return False
-    # Where some questions have no answer, the reader's doubts are not the temperature's to undo.
+    # With unanswerable questions, the temperature calibrates only the choice among spans.
     given_an_answer = len(answerable) < len(examples)
     if len(examples) - len(answerable) >= _FEWEST_UNANSWERABLE:
         _calibrate_odds(model, hardware, examples[:: -(-len(examples) // _MOST_TO_CALIBRATE)])
     answerable = answerable[:: -(-len(answerable) // _MOST_TO_CALIBRATE)]
-    scorer = ModelScorer(model, hardware)
+    scorer = scorer_of(model, hardware)
     for _ in range(_CALIBRATION_STEPS):
-        found = Reader(scorer).rank((e.question, e.context) for e in answerable)
+        found = Reader(scorer, threads=torch.get_num_threads()).rank(
+            (e.question, e.context) for e in answerable
+        )
         excess = fmean(map(_excess_score, found, answerable, repeat(given_an_answer)))
         scorer.temperature *= math.exp(excess / _SCORE_PER_LOG_TEMPERATURE)
     model.config = model.config.model_copy(update={"temperature": round(scorer.temperature, 4)})
@@ -63,11 +71,11 @@ def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> 
 def _calibrate_odds(model: Model, hardware: Hardware, examples: Sequence[Example]) -> None:
     """Makes the probability that a text holds an answer follow how often it does."""
     model.config = model.config.model_copy(update={"odds_temperature": 1.0, "odds_shift": 0.0})
-    found = Reader(ModelScorer(model, hardware)).rank((e.question, e.context) for e in examples)
+    found = _reader(model, hardware).rank((e.question, e.context) for e in examples)
     temperature, shift = fit_odds(
         (ranking.log_odds(), bool(example.labels))
         for ranking, example in zip(found, examples, strict=True)
-        if ranking.readings
+        if ranking.windows
     )
     fitted = {"odds_temperature": round(temperature, 4), "odds_shift": round(shift, 4)}
     model.config = model.config.model_copy(update=fitted)

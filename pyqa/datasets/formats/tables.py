@@ -1,12 +1,13 @@
 """CSV and TSV, as spreadsheets save them."""
 
-import csv
+import importlib.util
 import re
 from collections import deque
 from collections.abc import Iterator
 from io import BufferedReader, TextIOWrapper
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pyqa.datasets.formats.cells import typed_cells
@@ -22,8 +23,24 @@ _NOT_TEXT = re.compile("[\udc80-\udcff]")
 Line = tuple[int, str]
 
 
+def _private_csv_parser() -> ModuleType:
+    """Loads a second instance of the `csv` module's C parser, which accepts very long cells.
+
+    The limit on a cell's size is kept per instance. Raising it in `csv` itself, even briefly,
+    would raise it for every thread of the host program.
+    """
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    parser = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(MOST_DOCUMENT_BYTES)
+    return parser
+
+
+_CSV = _private_csv_parser()
+
+
 def table_records(file: BufferedReader, path: Path) -> Iterator[Item]:
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_DOCUMENT_BYTES))
     lines = _lines(file, path)
     header, positions, dialect = _find_header(lines, path)
     for number, cells in _rows(lines, dialect, len(header)):
@@ -59,7 +76,10 @@ def _lines(file: BufferedReader, path: Path) -> Iterator[Line]:
 def _find_header(
     lines: Iterator[Line], path: Path
 ) -> tuple[list[str], dict[str, int], dict[str, Any]]:
-    """The first line that, with some separator, names a question and a context column."""
+    """Finds the first line that names a question and a context column, trying each separator.
+
+    Returns its names, the positions of the known fields, and the dialect.
+    """
     nearly = ""
     for number, line in islice(lines, _LINES_ABOVE_HEADER):
         for separator in _SEPARATORS:
@@ -67,7 +87,7 @@ def _find_header(
                 "delimiter": separator,
                 "skipinitialspace": line.count(f"{separator} ") == line.count(separator),
             }
-            names = next(csv.reader([line[:_LONGEST_HEADER]], **dialect))  # type: ignore[arg-type]
+            names = next(_CSV.reader([line[:_LONGEST_HEADER]], **dialect))
             try:
                 positions = find_fields(names)
             except PyqaError as error:
@@ -84,7 +104,7 @@ def _find_header(
 def _rows(
     lines: Iterator[Line], dialect: dict[str, Any], width: int
 ) -> Iterator[tuple[int, list[str] | None]]:
-    """Each row's first line, and its cells if its quotes make sense."""
+    """Yields each row's first line number and its cells, or None if its quoting is broken."""
     returned: deque[Line] = deque()
     taken: list[Line] = []
 
@@ -96,20 +116,20 @@ def _rows(
     while True:
         taken.clear()
         try:
-            cells: list[str] | None = next(csv.reader(take(), strict=True, **dialect), [])
-        except csv.Error:
+            cells: list[str] | None = next(_CSV.reader(take(), strict=True, **dialect), [])
+        except _CSV.Error:
             cells = None
         if not taken:
             return
         is_plain = dialect["delimiter"] == "\t" and _is_unquoted(taken, cells, width)
-        if is_plain or cells is None:  # The lines that a stray quote swallowed are rows.
+        if is_plain or cells is None:  # Reread the lines that a stray quote swallowed.
             returned.extendleft(reversed(taken[1:]))
         number, first = taken[0]
         yield number, first.rstrip("\r\n").split("\t") if is_plain else cells
 
 
 def _is_unquoted(lines: list[Line], cells: list[str] | None, width: int) -> bool:
-    """Many programs write TSV with no quoting, so that a quote is only a quote."""
+    """Whether TSV lines should be split at tabs alone. Many programs write TSV unquoted."""
     fit = [line.count("\t") == width - 1 for _, line in lines if line.strip()]
     if len(lines) > 1:
         return all(fit)
