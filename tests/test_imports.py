@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,13 @@ def test_a_layer_imports_only_those_below_it(layer):
         for nodes, barred in (ast.walk(tree), above), (tree.body, heavy):
             found = [x for x in imports_in(nodes) for y in barred if f"{x}.".startswith(f"{y}.")]
             assert not found, path
+
+
+def test_the_lean_install_lacks_only_torch():
+    root = Path(__file__).parents[1]
+    needed = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    lean = (root / "requirements-lean.txt").read_text().splitlines()[1:]
+    assert lean == [name for name in needed if not name.startswith("torch")]
 
 
 def python(program, *arguments, folder=None):

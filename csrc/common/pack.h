@@ -43,6 +43,21 @@ PYQA_INLINE void transpose(Floats (&square)[lanes]) {
   }
 }
 
+// Lane i of the result combines all the lanes of vectors[i], which are overwritten.
+template <class Combine>
+PYQA_INLINE Floats reduce_each(Floats (&vectors)[lanes], const Combine& combine) {
+  constexpr std::make_integer_sequence<int, lanes> each_lane;
+  PYQA_UNROLL
+  for (int half = lanes / 2; half > 0; half /= 2) {
+    PYQA_UNROLL
+    for (int at = 0; at < half; ++at) {
+      const Floats a = vectors[at], b = vectors[at + half];
+      vectors[at] = combine(zip<0>(a, b, each_lane), zip<1>(a, b, each_lane));
+    }
+  }
+  return vectors[0];
+}
+
 // One vector of units from `count` neighbouring elements of a row.
 template <class T, class Source>
 PYQA_INLINE Floats units_along_row(const Source* source, Index count) {

@@ -39,7 +39,8 @@ class Projection {
   Projection(const Weight& weight, Index most_tokens)
       : weight_(weight),
         packed_(weight.inputs, weight.is_int8 ? 0 : weight.columns()),
-        quantised_(weight.is_int8 ? most_tokens : 0, int8_units(weight.inputs)) {
+        quantised_(weight.is_int8 ? most_tokens : 0, int8_units(weight.inputs)),
+        tokens_(most_tokens * sizeof(T*)) {
     for (Index part = 0; part < weight.parts && !weight.is_int8; ++part) {
       packed_.pack_transposed(weight.values.from(part * weight.outputs), weight.outputs,
                               weight.inputs, part * padded(weight.outputs));
@@ -49,16 +50,29 @@ class Projection {
   // result = initial + tokens * weight^T, on the terms of `multiply`.
   void operator()(Rows<T> tokens, Index count, Rows<float> result, Rows<float> initial,
                   Lookahead* lookahead = nullptr) const {
-    const ProductSize size{count, weight_.columns(), weight_.inputs};
-    if (!weight_.is_int8) return multiply<T>(tokens, packed_, size, result, initial, lookahead);
-    quantise_rows(quantised_, tokens, count, size.depth);
-    multiply_int8(quantised_, weight_.values, size, result, initial, lookahead);
+    if (weight_.is_int8) {
+      return in_int8([&](Index at) { return tokens[at]; }, count, result, initial, lookahead);
+    }
+    multiply<T>(tokens, packed_, {count, weight_.columns(), weight_.inputs}, result, initial,
+                lookahead);
+  }
+
+  // The same for int8 weights, which can take each token from wherever `token(at)` says it is.
+  template <class Token>
+  void in_int8(const Token& token, Index count, Rows<float> result, Rows<float> initial,
+               Lookahead* lookahead) const {
+    const T** tokens = tokens_.template as<const T*>();
+    for (Index at = 0; at < count; ++at) tokens[at] = token(at);
+    quantise_rows(quantised_, tokens, count, weight_.inputs);
+    multiply_int8(quantised_, weight_.values, {count, weight_.columns(), weight_.inputs}, result,
+                  initial, lookahead);
   }
 
  private:
   const Weight weight_;
   Right<T> packed_;
   const Tile<float> quantised_;
+  const Scratch tokens_;
 };
 
 }  // namespace pyqa::PYQA_ISA

@@ -119,16 +119,25 @@ void forward_share(const Linear<T>& linear, RowNumbers rows, const float* bias,
   const Tile<float> results(forward_block, outputs), staged_bias(1, outputs);
   if (bias) stage_row(staged_bias[0], bias, outputs);
 
+  const Rows<float> initial{bias ? staged_bias.data : nullptr, 0};
+  const bool reads_in_place =
+      linear.weight.is_int8 && linear.terms.size() == 1 && linear.terms[0].factor < 0;
+
   Lookahead lookahead;
   for_blocks(rows.size, forward_block, [&](Index first, Index size) {
     for (Index at = 0; at < size; ++at) {
       const Index row = rows[first + at], next = first + size + at;
-      linear.join(row, joined[at]);
+      if (!reads_in_place) linear.join(row, joined[at]);
       lookahead.add(output[row], outputs);
       if (slopes.data) lookahead.add(slopes[row], outputs);
       if (next < rows.size) look_at(lookahead, linear.inputs, rows[next]);
     }
-    project(joined, size, results, {bias ? staged_bias.data : nullptr, 0}, &lookahead);
+    if (reads_in_place) {
+      const auto token = [&](Index at) { return linear.inputs[0][rows[first + at]]; };
+      project.in_int8(token, size, results, initial, &lookahead);
+    } else {
+      project(joined, size, results, initial, &lookahead);
+    }
     for (Index at = 0; at < size; ++at) {
       const Index row = rows[first + at];
       activate_row(activation, results[at], outputs, output[row],

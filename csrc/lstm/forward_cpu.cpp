@@ -59,12 +59,17 @@ void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, 
     for (Index at = 0; at < chunk.size; ++at) {
       const Index token = chunk.first_token + at, row = schedule.rows[token],
                   next = token + chunk.size;
-      stage_row(inputs[at], lstm.x[row], width);
+      if (!weights.input.is_int8) stage_row(inputs[at], lstm.x[row], width);
       lookahead.add(output[row], hidden);
       if (slopes.data) lookahead.add(slopes[token], slope_count * padded(hidden));
       if (next < schedule.tokens()) lookahead.add(lstm.x[schedule.rows[next]], width);
     }
-    project_inputs(inputs, chunk.size, gates, {bias.data, 0}, &lookahead);
+    if (weights.input.is_int8) {
+      const auto token = [&](Index at) { return lstm.x[schedule.rows[chunk.first_token + at]]; };
+      project_inputs.in_int8(token, chunk.size, gates, {bias.data, 0}, &lookahead);
+    } else {
+      project_inputs(inputs, chunk.size, gates, {bias.data, 0}, &lookahead);
+    }
 
     for (const Step* step = chunk.first; step <= chunk.last; ++step) {
       const Rows<float> step_gates = gates.from(step->first_token - chunk.first_token);

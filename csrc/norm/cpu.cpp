@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "common/ops.h"
+#include "common/pack.h"
 #include "common/tokens.h"
 
 namespace pyqa::PYQA_ISA {
@@ -11,7 +12,7 @@ constexpr float epsilon = 1e-5f;
 constexpr Index least_tokens_per_thread = 256;
 
 // Each row's sums wait on one another. Taking each stage for a few rows lets their waits overlap.
-constexpr Index block = 8;
+constexpr Index block = lanes;
 
 template <class T>
 struct Norm {
@@ -44,14 +45,20 @@ struct Norm {
   std::vector<Term> terms;
 };
 
-// sum = so_far + scale * term, where so_far may be null. Returns the sum's total in each lane.
-template <class T>
-PYQA_INLINE Floats add_term(const float* so_far, const T* term, float scale, Index width,
-                            float* sum) {
-  Floats total{};
-  for_vectors(width, [&](Index at, Index count) {
-    const Floats value = scale * load(term + at, count) + (so_far ? load(so_far + at) : Floats{});
-    store(sum + at, value);
+// sum = so_far + the scaled rows of `count` terms, where so_far may be null. Returns the sum's
+// total in each lane.
+template <int count, class Term>
+PYQA_INLINE Floats add_terms(const float* so_far, const Term* terms, Index row, Index width,
+                             float* sum) {
+  Floats total{}, scales[count];
+  decltype(terms->rows[row]) sources[count];
+  for (int at = 0; at < count; ++at)
+    scales[at] = splat(terms[at].scale), sources[at] = terms[at].rows[row];
+  for_vectors(width, [&](Index column, Index size) {
+    Floats value = so_far ? load(so_far + column) : Floats{};
+    PYQA_UNROLL
+    for (int at = 0; at < count; ++at) value += scales[at] * load(sources[at] + column, size);
+    store(sum + column, value);
     total += value;
   });
   return total;
@@ -59,30 +66,36 @@ PYQA_INLINE Floats add_term(const float* so_far, const T* term, float scale, Ind
 
 template <class T>
 void forward_share(const Norm<T>& norm, const float* weight, const float* bias, RowNumbers rows) {
-  const Index width = norm.width;
+  const Index width = norm.width, term_count = norm.terms.size();
   const float per_element = 1.0f / width;
   const Tile<float> sums(block, width);
-  for_blocks(rows.size, block, [&](Index first, Index size) {
-    Floats means[block];
-    float gains[block];
+  const auto add = [](Floats a, Floats b) { return a + b; };
+  for (Index first = 0; first < rows.size; first += block) {
+    const Index size = std::min(block, rows.size - first);
+    Floats totals[block];
+    std::fill(totals + size, totals + block, Floats{});
     for (Index at = 0; at < size; ++at) {
-      const float* so_far = nullptr;
-      Floats total{};
-      for (const auto& term : norm.terms) {
-        total = add_term(so_far, term.rows[rows[first + at]], term.scale, width, sums[at]);
-        so_far = sums[at];
+      const Index row = rows[first + at];
+      const auto* terms = norm.terms.data();
+      totals[at] = term_count == 1 ? add_terms<1>(nullptr, terms, row, width, sums[at])
+                                   : add_terms<2>(nullptr, terms, row, width, sums[at]);
+      for (Index term = 2; term < term_count; ++term) {
+        totals[at] = add_terms<1>(sums[at], terms + term, row, width, sums[at]);
       }
-      means[at] = sum_of_lanes(total) * per_element;
     }
-    for (Index at = 0; at < size; ++at) {
+    const Floats means = reduce_each(totals, add) * per_element;
+    for (Index at = 0; at < block; ++at) {
       Floats squares{};
-      for_vectors(width, [&](Index column, Index count) {
-        Floats centred = load(sums[at] + column) - means[at];
-        if (count < lanes) centred = first_lanes(count) ? centred : Floats{};
-        squares += centred * centred;
-      });
-      gains[at] = 1 / std::sqrt(sum_of_lanes(squares)[0] * per_element + epsilon);
+      for_vectors(at < size ? width : 0,
+                  [&, sum = sums[at < size ? at : 0], mean = means[at]](Index column, Index count) {
+                    Floats centred = load(sum + column) - mean;
+                    if (count < lanes) centred = first_lanes(count) ? centred : Floats{};
+                    squares += centred * centred;
+                  });
+      totals[at] = squares;
     }
+    Floats gains = reduce_each(totals, add) * per_element + epsilon;
+    for (Index at = 0; at < block; ++at) gains[at] = 1 / std::sqrt(gains[at]);
     for (Index at = 0; at < size; ++at) {
       if (norm.gains) norm.gains[rows[first + at]] = gains[at];
       for_vectors(width, [sum = sums[at], output = norm.output[rows[first + at]], mean = means[at],
@@ -92,7 +105,7 @@ void forward_share(const Norm<T>& norm, const float* weight, const float* bias, 
         store(output + column, value, count);
       });
     }
-  });
+  }
 }
 
 // Here the terms are the gradients to write.

@@ -103,7 +103,7 @@ class Plan:
         wanted = [recording["outputs"][name] for name in outputs]
         self._plan = _Binder(weights).bind(recording, wanted, chained)
 
-    def start(self, batches: list[list[NDArray]], threads: int) -> Run:
+    def start(self, batches: Sequence[Sequence[NDArray]], threads: int) -> Run:
         """Other threads begin on the batches at once. Each batch lists the arrays in `inputs`."""
         return self._plan.start(batches, threads)
 

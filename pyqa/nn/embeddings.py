@@ -48,6 +48,7 @@ class CharacterCnn(nn.Module):
         self.filters = nn.Linear(_FILTER_LENGTH * _CHARACTER_WIDTH, filters)
 
     def forward(self, words: DistinctWords) -> Tensor:
+        assert words.characters is not None
         return torch.cat(list(map(self._vectors, words.characters.split(_WORDS_AT_ONCE))))
 
     def _vectors(self, codes: Tensor) -> Tensor:

@@ -59,7 +59,7 @@ def _record(model: Model) -> Plans:
             else None
             for text in _TEXTS
         ]
-        batch = Batch._make([*map(given.get, [*_BATCH, "layout"]), *texts])
+        batch: Batch = Batch._make([*map(given.get, [*_BATCH, "layout"]), *texts])
         logits = model.network(batch, given["words"])
         if logits.attention is None:
             raise CannotRecordError("the network has no attention to show")

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyqa.reader.reader import Reader
 from pyqa.reader.resources import thread_count
-from pyqa.reader.scorer import Pairs, log_sum_exp
+from pyqa.reader.scorer import Floats, Pairs, log_sum_exp
 from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.words import Integers
 
@@ -18,11 +17,11 @@ class Inspection(NamedTuple):
     starts: Integers  # their offsets in the context
     ends: Integers
     # [n, n]: of each start and end, given that the window holds the answer.
-    span_probabilities: NDArray[np.float32]
+    span_probabilities: Floats
     # By model, [m, n]: the weight of each pair of words, or [1, n] for the question as a whole.
-    attention: list[tuple[str, NDArray[np.float32]]]
+    attention: list[tuple[str, Floats]]
 
-    def rows_of(self, weights: NDArray[np.float32]) -> list[str]:
+    def rows_of(self, weights: Floats) -> list[str]:
         return self.question if len(weights) == len(self.question) else ["(whole question)"]
 
 

@@ -13,7 +13,7 @@ from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.windows import Window
 from pyqa.text.words import Integers
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]  # float32
 
 _LOWEST = np.finfo(np.float32).min / 4
 

@@ -73,7 +73,7 @@ class _Session:
             yield batch
         scale = self._scorer.temperature / self._scorer.skimmer.temperature
         for batch in skimmed:
-            rows, start, end, odds = (part[~is_read[batch.pairs]] for part in batch)
+            rows, start, end, odds = WordLogits._make(part[~is_read[batch.pairs]] for part in batch)
             if len(rows):
                 yield WordLogits(
                     rows, start * scale, end * scale, np.minimum(odds, ceilings[questions[rows]])

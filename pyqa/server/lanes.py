@@ -132,7 +132,7 @@ class _Lane:
             outcomes = work.answer(reader, [entry.request for entry in batch])
             if self._is_open:
                 batch[0].outcome.get_loop().call_soon_threadsafe(_settle, batch, outcomes)
-            batch = outcomes = []  # An idle worker keeps no one's text.
+            batch, outcomes = [], []  # An idle worker keeps no one's text.
 
     def _next_batch(self) -> list[_Entry]:
         """Empty once the lane is stopped."""

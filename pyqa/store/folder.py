@@ -43,7 +43,7 @@ def write_model(
     weights: dict[str, NDArray],
     plans: Plans | None,
 ) -> None:
-    table = weights[TABLE].astype(np.float16)
+    table: NDArray = weights[TABLE].astype(np.float16)
     integers = table.clip(-128, 127).astype(np.int8)
     table = integers if np.array_equal(integers, table) else table
     write_output(folder / VOCABULARY, vocabulary.serialise())

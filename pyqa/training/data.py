@@ -94,7 +94,7 @@ def prepare_data(
     if config.init is None:
         model.words.centre_on(on(device, lexicon.describe()))
     augmenter = Augmenter(
-        labelled, rows, lexicon.keys[:, 0], model.windowing.size, config.negatives
+        labelled, rows, lexicon.keys[:, 0].astype(np.int64), model.windowing.size, config.negatives
     )
     questions = labelled.corpus.questions.take(rows.examples)
     return TrainingData(

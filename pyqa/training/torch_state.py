@@ -15,8 +15,8 @@ def isolated_torch_state(device: torch.device, threads: int | None = None) -> It
     """Runs the block with torch's default modes, then restores the caller's modes and generators.
 
     In the block, gradients are on, autocast is off, new tensors are float32 on the CPU, and
-    `device` is the current GPU if it is one. `threads` defaults to torch's own number, if the process
-    may use that many.
+    `device` is the current GPU if it is one. `threads` defaults to torch's own number, if the
+    process may use that many.
     """
     gpus = [device] if device.type == "cuda" else []
     with ExitStack() as stack:

@@ -15,7 +15,8 @@ Shape = Sequence[int | str]  # A name stands for a size that depends on the batc
 Inputs = Mapping[str, tuple[torch.dtype, Shape]]
 
 # What a recorded function may do besides calling kernels. None of it reads a tensor's values.
-_QUERIES = {"__get__", "__len__", "is_complex", "is_floating_point", "data_ptr", "is_contiguous", "promote_types"}
+_QUERIES = {"__get__", "__len__", "data_ptr", "promote_types"}
+_QUERIES |= {"is_complex", "is_contiguous", "is_floating_point"}
 _VIEWS = {"__getitem__", "contiguous", "detach", "to", "view"}
 _ALLOCATIONS = {"empty", "empty_like", "new_empty"}
 _FILLS = {"zeros_like": 0, "ones_like": 1}
@@ -43,10 +44,12 @@ def _recorded(
     function: Callable[[dict[str, Tensor]], dict[str, Tensor]],
     inputs: Inputs,
     weights: Mapping[str, Tensor],
-    sizes: Mapping[Any, int],
+    sizes: Mapping[str, int],
 ) -> Recording:
     tensors = {
-        name: torch.zeros([sizes.get(x, x) for x in shape], dtype=dtype, device="cpu")  # type: ignore[misc]
+        name: torch.zeros(
+            [sizes[x] if isinstance(x, str) else x for x in shape], dtype=dtype, device="cpu"
+        )
         for name, (dtype, shape) in inputs.items()
     }
     recorder = _Recorder({"weight": weights, "input": tensors})

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from pyqa.nn.layers import Logits, Network, logits_from, point_at, pointers
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch
+from pyqa.text.lexicon import DistinctWords
 from pyqa_kernels import LSTM, take_rows
 from pyqa_kernels.ops.masking import length_mask, masked_softmax
 
@@ -27,7 +28,7 @@ class Bidaf(Network):
         self.from_g = pointers(3, 8 * d)
         self.start_pointers, self.end_pointer = pointers(2, 2 * d), pointers(1, 2 * d)
 
-    def embed(self, vectors: Tensor, shapes: Tensor) -> Tensor:
+    def embed(self, vectors: Tensor, words: DistinctWords) -> Tensor:
         return self.highways(vectors)
 
     def forward(self, batch: Batch, words: Tensor) -> Logits:
