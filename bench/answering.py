@@ -1,8 +1,9 @@
-"""Times the bundled readers and DistilBERT, from strings to answers, and prints rows as JSON.
+"""Times the bundled readers and their peers, from strings to answers, and prints rows as JSON.
 
 python bench/answering.py SQUAD_FOLDER [EVERY_NTH_ARTICLE]
 """
 
+import functools
 import json
 import random
 import statistics
@@ -10,8 +11,8 @@ import sys
 import time
 from pathlib import Path
 
-import distilbert
 import torch
+import transformer_peers as peers
 
 import pyqa
 import pyqa_kernels as K
@@ -19,6 +20,7 @@ from pyqa.datasets.reading import read_dataset
 from pyqa.evaluation.metrics import score_examples
 
 HEAT_QUESTIONS, SINGLE_QUESTIONS = 200, 50
+SPEED_ONLY = "a speed peer only, with an untrained span head and no F1"
 
 
 def pairs_of(examples):
@@ -41,26 +43,43 @@ def one_at_a_time(answer, examples):
     return statistics.median(seconds), statistics.fmean(scores)
 
 
-def peers(squad):
-    calibration = pairs_of(read_dataset(squad / "train-v1.1.json.gz").examples[::800])
+def runtimes(model, calibration):
     dtype = torch.bfloat16 if K.cpu_has_bfloat16() else torch.float32
+    openvino = functools.partial(peers.openvino, model, calibration)
     found = {
-        "OpenVINO int8, a stream per core": distilbert.openvino(calibration, "THROUGHPUT", 1),
-        "OpenVINO int8, a stream per core, batch 8": distilbert.openvino(
-            calibration, "THROUGHPUT", 8
-        ),
-        "OpenVINO int8, batch 8": distilbert.openvino(calibration, "LATENCY", 8),
-        "PyTorch": distilbert.pytorch(dtype),
+        "OpenVINO int8, a stream per core": openvino("THROUGHPUT", 1),
+        "OpenVINO int8, a stream per core, batch 8": openvino("THROUGHPUT", 8),
+        "OpenVINO int8, batch 8": openvino("LATENCY", 8),
+        "PyTorch": peers.pytorch(model, dtype),
     }
     # ONNX Runtime cannot be held to a lower instruction set than the processor's.
     if K.instruction_set() == K.native.INSTRUCTION_SETS[-1]:
-        found["ONNX Runtime int8"] = distilbert.onnx_runtime()
-    return found
+        found["ONNX Runtime int8"] = peers.onnx_runtime(model)
+    return {f"{model.name} on {runtime}": answer for runtime, answer in found.items()}
 
 
 def answering(name):
     reader = pyqa.load(name, device="cpu")
     return lambda pairs: [found[0].text for found in reader.answer_many(pairs, always_answer=True)]
+
+
+def fastest_in_heat(contenders, examples):
+    heat = {name: timed(answer, examples)[0] for name, answer in contenders.items()}
+    print(f"Seconds per question in the heat: {heat}", file=sys.stderr)
+    name = min(heat, key=heat.get)
+    return {name: contenders[name]}
+
+
+def comparison(model, ours, theirs):
+    """`ours` is (seconds, F1), and `theirs` has the same for each of the model's runtimes."""
+    (seconds, f1), peer = ours, min(theirs, key=theirs.get)
+    against = f" against {theirs[peer][1]:.1f}" if model.is_trained else f"; {SPEED_ONLY}"
+    return f"F1 {f1:.1f}{against}", {
+        "seconds": seconds,
+        "peer_model": model.name,
+        "peer": peer,
+        "peers": {name: seconds for name, (seconds, _) in theirs.items()},
+    }
 
 
 def main(squad, every_nth):
@@ -73,34 +92,30 @@ def main(squad, every_nth):
     middle = by_length[(len(by_length) - HEAT_QUESTIONS) // 2 :][:HEAT_QUESTIONS]
     singles = random.Random(0).sample(middle, SINGLE_QUESTIONS)
 
-    contenders, readers = peers(squad), {name: answering(name) for name in ("fast", "accurate")}
-    for answer in (*contenders.values(), *readers.values()):
-        answer(pairs_of(by_length[:8]))
-    heat = {name: timed(peer, middle) for name, peer in contenders.items()}
-    print(f"Seconds per question and F1 in the heat: {heat}", file=sys.stderr)
-    fastest = min(heat, key=heat.get)
+    calibration = pairs_of(read_dataset(squad / "train-v1.1.json.gz").examples[::800])
+    contenders = {model: runtimes(model, calibration) for model in peers.MODELS}
+    readers = {name: answering(name) for name in ("fast", "accurate")}
+    for group in (*contenders.values(), readers):
+        for answer in group.values():
+            answer(pairs_of(by_length[:8]))
+    winners = {model: fastest_in_heat(group, middle) for model, group in contenders.items()}
 
     rows = []
-    for case, examples, measure, names in (
-        ("dev set", dev, timed, [fastest]),
-        ("one question per passage", one_each, timed, [fastest]),
-        ("one question at a time", singles, one_at_a_time, list(contenders)),
+    for case, examples, measure, entrants in (
+        ("dev set", dev, timed, winners),
+        ("one question per passage", one_each, timed, winners),
+        ("one question at a time", singles, one_at_a_time, contenders),
     ):
-        theirs = {name: measure(contenders[name], examples) for name in names}
-        peer = min(theirs, key=theirs.get)
+        theirs = {
+            model: {name: measure(answer, examples) for name, answer in group.items()}
+            for model, group in entrants.items()
+        }
         for name, answer in readers.items():
-            seconds, f1 = sorted(measure(answer, examples) for _ in range(3))[1]
-            scores = f"F1 {f1:.1f} against {theirs[peer][1]:.1f}"
-            rows.append(
-                {
-                    "op": name,
-                    "case": f"{case}, {K.instruction_set()}: {scores}",
-                    "questions": len(examples),
-                    "seconds": seconds,
-                    "peer": peer,
-                    "peers": {name: seconds for name, (seconds, _) in theirs.items()},
-                }
-            )
+            ours = sorted(measure(answer, examples) for _ in range(3))[1]
+            for model in peers.MODELS:
+                scores, times = comparison(model, ours, theirs[model])
+                label = f"{case}, {K.instruction_set()}: {scores}"
+                rows.append({"op": name, "case": label, "questions": len(examples), **times})
     print(json.dumps(rows))
 
 

@@ -1,4 +1,4 @@
-"""The bundled readers against DistilBERT. Times are per question."""
+"""The bundled readers against DistilBERT and MiniLM-L6. Times are per question."""
 
 import json
 import os
