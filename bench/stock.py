@@ -42,6 +42,13 @@ def fused_attention(queries, keys, values, key_mask, scale):
     return functional.scaled_dot_product_attention(*heads, attn_mask=mask, scale=scale)[:, 0]
 
 
+def multi_head_attention(queries, keys, values, key_mask, heads, scale):
+    split = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
+    mask = key_mask[:, None, None]
+    attended = functional.scaled_dot_product_attention(*split, attn_mask=mask, scale=scale)
+    return attended.transpose(1, 2).flatten(2)
+
+
 def fused_coattention(context, question, context_keys, question_keys, context_mask, question_mask):
     # Three calls, because the fused kernels want keys and values of one width.
     summaries = fused_attention(question_keys, context_keys, context, context_mask, 1.0)

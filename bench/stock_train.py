@@ -1,4 +1,5 @@
-"""`python -m pyqa.train` with every native op of training replaced by its stock form.
+"""`python -m pyqa.train` in eager PyTorch: every native op of training is replaced by its stock
+form, and nothing is compiled.
 
 The network, batches, recipe and allocator settings are pyqa's own. The LSTM is the padded
 `nn.LSTM`, which is the fastest and lets padding into its backward direction.
@@ -32,7 +33,11 @@ def mask(lengths, like):
     return stock.additive_mask(lengths, like.shape[1], like.dtype)
 
 
-def attention(queries, keys, values, query_lengths, key_lengths, scale=None):
+def attention(queries, keys, values, query_lengths, key_lengths, heads=1, scale=None):
+    if heads > 1:
+        return stock.multi_head_attention(
+            queries, keys, values, mask(key_lengths, keys), heads, scale
+        )
     scale = scale or keys.shape[2] ** -0.5
     return stock.attention(queries, keys, values, mask(key_lengths, keys), scale)
 

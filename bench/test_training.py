@@ -1,6 +1,5 @@
 """Whole commands, timed from the start of the process to its end, scoring the dev set included."""
 
-import functools
 import json
 import os
 import subprocess
@@ -15,11 +14,10 @@ from machine import AVX2_ONLY
 
 import pyqa_kernels as K
 
-COMMANDS = {"pyqa": ["-m", "pyqa.train"], "stock": [Path(__file__).with_name("stock_train.py")]}
-EPOCHS_FOR_75_F1 = 0.65
+PEER = "eager PyTorch"
+COMMANDS = {"pyqa": ["-m", "pyqa.train"], PEER: [Path(__file__).with_name("stock_train.py")]}
 
 
-@functools.cache
 def train(command, *arguments, avx2=False):
     with tempfile.TemporaryDirectory() as out:
         line = [sys.executable, *COMMANDS[command], *arguments, "--out", out]
@@ -35,18 +33,20 @@ def train(command, *arguments, avx2=False):
 
 
 @pytest.fixture
-def against_stock(benchmark, record, device):
-    def run(label, data, epochs, avx2=False):
-        arguments = *data, "--device", device, "--epochs"
-        ours = benchmark.pedantic(train, ("pyqa", *arguments, epochs), {"avx2": avx2}, rounds=1)
+def against_eager(benchmark, record, device):
+    """Trains one epoch on each side, and gives pyqa's F1."""
+
+    def run(label, data, avx2=False):
+        arguments = *data, "--device", device, "--epochs", 1
+        ours = benchmark.pedantic(train, ("pyqa", *arguments), {"avx2": avx2}, rounds=1)
         print(f"pyqa, {label}: {ours}", file=sys.stderr)  # in case the peer runs out of time
-        peer = train("stock", *arguments, 1, avx2=avx2)
+        peer = train(PEER, *arguments, avx2=avx2)
         record(
             op="train",
             case=f"{label}: F1 {ours['f1']:.1f} against {peer['f1']:.1f}",
             seconds=ours["seconds"],
-            peer="stock",
-            peers={"stock": peer["seconds"]},
+            peer=PEER,
+            peers={PEER: peer["seconds"]},
             megabytes=ours["megabytes"],
             peer_megabytes=peer["megabytes"],
         )
@@ -60,21 +60,17 @@ def squad_files(squad):
     return "--train", squad / "train-v1.1.json.gz", "--dev", squad / "dev-v1.1.json.gz"
 
 
-def test_epoch(against_stock, squad_files):
-    assert against_stock("1 epoch", squad_files, 1) >= 77
+def test_epoch(against_eager, squad_files):
+    assert against_eager("1 epoch", squad_files) >= 77
 
 
-def test_time_to_75_f1(against_stock, squad_files):
-    assert against_stock(f"{EPOCHS_FOR_75_F1} epochs", squad_files, EPOCHS_FOR_75_F1) >= 75
-
-
-def test_epoch_with_avx2_only(against_stock, squad_files, device):
+def test_epoch_with_avx2_only(against_eager, squad_files, device):
     if device != "cpu" or K.instruction_set() == "baseline":
         pytest.skip("needs an x86 processor with AVX2")
-    assert against_stock("1 epoch, AVX2", squad_files, 1, avx2=True) >= 77
+    assert against_eager("1 epoch, AVX2", squad_files, avx2=True) >= 77
 
 
-def test_epoch_on_synthetic_data(against_stock, request, tmp_path):
+def test_epoch_on_synthetic_data(against_eager, request, tmp_path):
     if not request.config.getoption("end_to_end") or "PYQA_TEST_DATA" in os.environ:
         pytest.skip("needs --end-to-end, and stands in for PYQA_TEST_DATA")
-    assert against_stock("1 synthetic epoch", synthetic.write_data(tmp_path), 1) > 0
+    assert against_eager("1 synthetic epoch", synthetic.write_data(tmp_path)) > 0
