@@ -21,10 +21,13 @@ def pytest_addoption(parser):
     add("--end-to-end", action="store_true", help="also train and answer on PYQA_TEST_DATA")
     add("--compile-all", action="store_true", help="try torch.compile at every size")
     add("--results", type=Path, help="write the table's rows to this JSON file")
+    add("--update-results", type=Path, help="replace only the same cases in this JSON file")
 
 
 def pytest_configure(config):
     config.stash[ROWS] = []
+    if (path := config.getoption("update_results")) and not path.is_file():
+        raise pytest.UsageError(f"{path} does not exist; write it with --results")
 
 
 @pytest.fixture(scope="session")
@@ -158,5 +161,8 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.section("pyqa against the fastest peer")
         terminalreporter.write_line(report.table(results))
         if path := config.getoption("results"):
+            path.write_text(json.dumps(results, indent=1) + "\n")
+        if path := config.getoption("update_results"):
+            results = report.updated(json.loads(path.read_text()), results)
             path.write_text(json.dumps(results, indent=1) + "\n")
     return result
