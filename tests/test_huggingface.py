@@ -69,7 +69,7 @@ def test_a_spans_odds_are_those_of_the_checkpoints_own_logits(tiny_bert):
     spans = zip(*ranking.search.more(0, 999, taken=[]), strict=True)
     log_odds = next(x for first, last, x in spans if (first, last) == (0, len(context)))
     score = math.exp(log_odds - ranking.log_normaliser)
-    assert score == pytest.approx(float(odds[0, -1] / (1 + odds.sum())), rel=1e-3)
+    assert score == pytest.approx(float(odds[0, -1] / (1 + odds.sum())), rel=1e-5)
 
 
 @settings(max_examples=40)
@@ -117,7 +117,7 @@ def test_the_pipeline_takes_loaded_objects(tiny_bert):
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
     result = pyqa.pipeline(model=model, tokenizer=tokenizer, framework="pt")(QUESTION, CONTEXT)
     by_name = pyqa.pipeline(model=str(tiny_bert), precision="float32")(QUESTION, CONTEXT)
-    assert result == by_name | {"score": pytest.approx(by_name["score"], rel=1e-3)}
+    assert result == by_name | {"score": pytest.approx(by_name["score"], rel=1e-5)}
     with pytest.raises(PyqaError, match="needs a tokenizer"):
         pyqa.pipeline(model=model)
 
@@ -127,7 +127,7 @@ def test_int8_stays_near_float(tiny_bert):
         pyqa.load(tiny_bert, precision=precision).answer(QUESTION, CONTEXT, always_answer=True)[0]
         for precision in ("float32", "int8")
     )
-    assert rounded.score == pytest.approx(exact.score, rel=0.2)
+    assert rounded.score == pytest.approx(exact.score, rel=0.05)
 
 
 def test_a_checkpoint_that_cannot_answer_is_refused(tiny_bert, tmp_path, monkeypatch):
@@ -152,7 +152,8 @@ def test_our_bert_computes_what_transformers_does(tiny_bert):
     theirs = transformers.AutoModel.from_pretrained(tiny_bert)(**tokens).last_hidden_state[0]
     expected = torch.stack([theirs[1:4].mean(0), theirs[4]])
     ours = model.network.bert(batch.pieces[0], 2)[1, :2]
-    torch.testing.assert_close(ours, expected, atol=0.01, rtol=0)
+    # Our embeddings are kept in float16.
+    torch.testing.assert_close(ours, expected, atol=0.001, rtol=0)
 
 
 def test_a_compact_folder_of_format_1_takes_the_rest_from_its_unchanged_source(
@@ -166,7 +167,8 @@ def test_a_compact_folder_of_format_1_takes_the_rest_from_its_unchanged_source(
     expected = load_model(whole).state_dict()
     kept = {k: x for k, x in packed(expected).items() if ".bert." not in k or ".layers.1." in k}
     safetensors.torch.save_file(kept, compact / "model.safetensors")
-    torch.testing.assert_close(load_model(compact).state_dict(), expected, atol=0.005, rtol=0)
+    # Int8 moves a weight by up to 1/254 of the largest in its row, which is below 1.
+    torch.testing.assert_close(load_model(compact).state_dict(), expected, atol=1 / 254, rtol=0)
 
     with (source / "model.safetensors").open("ab") as file:
         file.write(b" ")
@@ -174,5 +176,8 @@ def test_a_compact_folder_of_format_1_takes_the_rest_from_its_unchanged_source(
         load_model(compact)
     shutil.rmtree(source)
     unpack(weights := packed(expected) | {TABLE: expected[TABLE]})  # Format 2 needs no source.
-    torch.testing.assert_close(weights, expected, atol=0.015, rtol=0)
+    # Embeddings come from the word table, whose step is a twelfth of their mean size of 0.16.
+    pieces = [found.pop("network.bert.pieces") for found in (weights, expected)]
+    torch.testing.assert_close(*pieces, atol=0.0075, rtol=0)
+    torch.testing.assert_close(weights, expected, atol=1 / 254, rtol=0)
     assert pyqa.load(whole).answer(QUESTION, CONTEXT, always_answer=True)

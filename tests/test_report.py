@@ -80,14 +80,17 @@ def test_its_figures_are_those_of_evaluate(small_model, sample):
         report.attention("x")
 
 
-def test_inspects_the_window_that_holds_the_answer():
-    reader, context = pyqa.load(), "It rained all day. " * 300 + "Charles Babbage designed it."
+# Attention weights come in the reader's precision, and bfloat16 rounds each by up to 2**-8 of it.
+@pytest.mark.parametrize(("precision", "rounding"), [("float32", 1e-5), ("bfloat16", 2**-8)])
+def test_inspects_the_window_that_holds_the_answer(precision, rounding):
+    reader = pyqa.load(precision=precision)
+    context = "It rained all day. " * 300 + "Charles Babbage designed it."
     answer = reader.answer("Who designed it?", context)[0]
     seen = inspect(reader, "Who designed it?", context, answer.start)
     first, last = np.unravel_index(seen.span_probabilities.argmax(), seen.span_probabilities.shape)
     assert (seen.starts[first], seen.ends[last]) == (answer.start, answer.end)
     [(_, weights)] = seen.attention
-    np.testing.assert_allclose(weights.sum(1), [1] * 4, rtol=1e-2)
+    np.testing.assert_allclose(weights.sum(1), [1] * 4, rtol=rounding)
 
 
 @given(st.lists(st.integers(0, 2000), min_size=4, max_size=4, unique=True))
