@@ -16,7 +16,7 @@ from pyqa.training.rows import NO_ANSWER, locate_answers, make_rows
 def test_an_epoch_keeps_every_answer_and_its_negatives_hold_none(sample, window, seed):
     random, labelled = np.random.default_rng(seed), locate_answers(sample)
     corpus, rows = labelled.corpus, make_rows(labelled, Windowing(window, 10), random)
-    keys = Lexicon(corpus.spellings, WordVocabulary("[]")).keys[0]
+    keys = Lexicon(corpus.spellings, WordVocabulary("[]")).keys[:, 0]
     epoch = Augmenter(labelled, rows, keys, window, negatives=2).epoch(random)
 
     def text(words):

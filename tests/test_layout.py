@@ -2,7 +2,6 @@ import textwrap
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,10 +13,11 @@ from pyqa.text.vocabulary import WordVocabulary
 from pyqa.text.words import Gap
 
 texts = st.lists(st.text("ab1.,| \t\n\r\u200b") | st.just("word " * 9 + "\nmore"), max_size=4)
+GAP_NAMES = {value: name for name, value in vars(Gap).items() if name.isupper()}
 
 
 def gaps_after(text):
-    return [Gap(gap).name for gap in GAP_AFTER[layout_codes(Corpus([], [text]))]]
+    return [GAP_NAMES[gap] for gap in GAP_AFTER[layout_codes(Corpus([], [text]))]]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", " \n  ", "\u2028"])
@@ -50,8 +50,8 @@ def test_the_encoder_sees_a_mark_where_a_line_or_a_cell_ends():
     corpus = Corpus([], ["a\tb\nc.\nd\n", "a b"])
     lexicon = Lexicon(corpus.spellings, WordVocabulary('["a", "b", "c", ".", "d"]'))
     places, form = corpus.passages.padded(), PieceFormat(5, 6, 99, 7, 8)
-    gaps, cpu = GAP_AFTER[layout_codes(corpus)[places]], torch.device("cpu")
-    pieces = make_pieces(lexicon, corpus.words[places], corpus.passages.length, form, cpu, gaps)
-    rows = ["".join(np.array(list("abc.d<>|;"))[row]) for row in pieces.numbers.numpy()]
+    gaps = GAP_AFTER[layout_codes(corpus)[places]]
+    pieces = make_pieces(lexicon, corpus.words[places], corpus.passages.length, form, gaps)
+    rows = ["".join(np.array(list("abc.d<>|;"))[row]) for row in pieces.numbers]
     assert rows == ["<a|b;c.d>", "<ab>>>>>>"]
     assert pieces.numbers.flatten()[pieces.places].tolist() == [0, 1, 2, 3, 4, 0, 1]

@@ -68,6 +68,7 @@ def serve(
         uvloop.run(uvicorn.Server(config).serve([listener]))
     finally:
         if not lanes.stop(_SECONDS_TO_STOP):  # Python cannot shut down under a busy thread.
+            log.info("interrupted")
             os._exit(_INTERRUPTED)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyqa.text.corpus import Corpus
-from pyqa.text.words import Gap
+from pyqa.text.words import GAP_COUNT, Gap
 
 _COLUMNS = 7  # Later ones count as the last.
 # A line this long, and this close to its paragraph's longest, may have been wrapped.
@@ -13,7 +13,7 @@ _BAR, _COMMA, _STOP = 1, 2, 3
 _MARKS = {"|": _BAR, ",": _COMMA, ";": _COMMA, ".": _STOP, "?": _STOP, "!": _STOP}
 
 # A word's layout is one code for the gap before it, the gap after it, and its column.
-_SIZES = len(Gap), len(Gap), _COLUMNS
+_SIZES = GAP_COUNT, GAP_COUNT, _COLUMNS
 _PARTS = np.indices(_SIZES).reshape(3, -1)
 GAP_AFTER = _PARTS[1]
 # By code: each part in one-hot form, without its usual value of 0.
@@ -46,4 +46,4 @@ def layout_codes(corpus: Corpus) -> NDArray[np.uint8]:
         longest = np.maximum.reduceat(widths, np.flatnonzero(is_first))[is_first.cumsum() - 1]
         is_full = widths >= np.maximum(_SHORTEST_FULL_LINE, longest - _RAGGED_EDGE)
         after[lasts[is_full & (columns[lasts] == 0) & (after[lasts] == Gap.LINE)]] = Gap.WRAP
-    return (before * len(Gap) + after) * _COLUMNS + columns.clip(max=_COLUMNS - 1).astype(np.uint8)
+    return (before * GAP_COUNT + after) * _COLUMNS + columns.clip(max=_COLUMNS - 1).astype(np.uint8)

@@ -1,7 +1,6 @@
 """Splitting text into words, numbers and punctuation marks, with their offsets."""
 
 from collections.abc import Iterable, Iterator
-from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,8 +48,8 @@ _LINE_BREAK = regex.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 SHAPE_COUNT, PUNCTUATION_FLAG, SENTENCE_END_FLAG = 6, 4, 5
 
 
-class Gap(IntEnum):
-    """What stands between two words."""
+class Gap:
+    """What stands between two words. NumPy is slow with the members of an enum."""
 
     SPACE = 0
     NONE = 1
@@ -58,6 +57,9 @@ class Gap(IntEnum):
     WRAP = 3  # a line break after a full line, which only `layout_codes` tells from the next
     LINE = 4
     PARAGRAPH = 5  # an empty line
+
+
+GAP_COUNT = 6
 
 
 class Words(NamedTuple):

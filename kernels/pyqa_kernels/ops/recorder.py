@@ -23,7 +23,7 @@ _FILLS = {"zeros_like": 0, "ones_like": 1}
 _PRODUCTS = {"mul", "__mul__", "__rmul__"}
 
 
-class CannotRecordError(TypeError):
+class CannotRecordError(Exception):
     """The function does something that no CPU kernel does."""
 
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from pyqa.errors import PyqaError, needing_extra
 from pyqa.io.downloads import model_file
-from pyqa.nn.hardware import Hardware, choose_hardware
+from pyqa.nn.hardware import Hardware, choose_hardware, torch_settings
 from pyqa.nn.huggingface.scorer import HuggingFaceScorer
 
 
+@torch_settings()
 def open_transformer(name: str, hardware: Hardware) -> HuggingFaceScorer:
     model_file(name, "config.json", "The bundled readers are 'fast' and 'accurate'.")
     with needing_extra("transformers", f"{name} is a Hugging Face checkpoint, which"):
