@@ -10,6 +10,7 @@ import report
 import torch
 
 import pyqa_kernels
+from pyqa.cli.allocator import keep_freed_memory
 from pyqa.nn.hardware import choose_hardware
 
 ROWS = pytest.StashKey[list]()
@@ -32,7 +33,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def device(request):
-    # This also sets up the allocator as pyqa's commands do, for the peers as much as for pyqa.
+    keep_freed_memory()  # as `pyqa train` does, for the peers as much as for pyqa
     return choose_hardware(request.config.getoption("device")).device.type
 
 

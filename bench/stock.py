@@ -64,11 +64,12 @@ def linear(terms, weight, bias, activation):
     return x if activation == "none" else getattr(functional, activation)(x)
 
 
-def add_norm(terms, scales):
+def add_norm(terms, scales, weight=None, bias=None):
     total = terms[0]
     for term, scale in zip(terms[1:], scales[1:], strict=True):
         total = total.add(term, alpha=scale / scales[0])
-    return functional.layer_norm(total, total.shape[2:])
+    affine = (None if x is None else x.to(total.dtype) for x in (weight, bias))
+    return functional.layer_norm(total, total.shape[2:], *affine)
 
 
 def point(pointers, x):

@@ -47,8 +47,8 @@ def coattention(context, question, n, m, context_keys, question_keys):
     return stock.transposed_coattention(context, question, context_keys, question_keys, *masks)
 
 
-def add_norm(terms, lengths, scales=None):
-    return stock.add_norm(terms, scales or [1] * len(terms))
+def add_norm(terms, lengths, scales=None, weight=None, bias=None):
+    return stock.add_norm(terms, scales or [1] * len(terms), weight, bias)
 
 
 def point(pointers, x, lengths):

@@ -23,7 +23,7 @@ from pyqa.training.objective import span_loss
 from pyqa.training.run_folder import CHECKPOINT, RunFolder
 
 SETTINGS = {"epochs": 2, "width": 16, "batch_size": 16, "dropout": 0.2, "device": "cpu"}
-MODEL_FILES = ["config.json", "model.safetensors", "vocabulary.json"]
+MODEL_FILES = ["config.json", "model.safetensors", "plan.json", "vocabulary.json"]
 SAVED = Path(__file__).with_name("saved")
 
 
@@ -32,10 +32,12 @@ class Killed(BaseException):
 
 
 def model_of(folder):
-    assert sorted(os.listdir(folder)) == sorted([*MODEL_FILES, "metrics.jsonl", "training.json"])  # noqa: PTH208
+    has_plan = json.loads((folder / "config.json").read_text())["arch"] in ("fast", "accurate")
+    files = [name for name in MODEL_FILES if has_plan or name != "plan.json"]
+    assert sorted(os.listdir(folder)) == sorted([*files, "metrics.jsonl", "training.json"])  # noqa: PTH208
     rows = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
     scores = [(row["step"], row["f1"]) for row in rows if "f1" in row]
-    return scores, [(folder / name).read_bytes() for name in MODEL_FILES]
+    return scores, [(folder / name).read_bytes() for name in files]
 
 
 @pytest.fixture

@@ -13,7 +13,9 @@ class Lookahead {
  public:
   template <class T>
   void add(const T* row, Index width) {
-    rows_.push_back({reinterpret_cast<const char*>(row), width * Index{sizeof(T)}});
+    Row& added = rows_.emplace_back();  // Copying a whole Row in would stall on its two stores.
+    added.first = reinterpret_cast<const char*>(row);
+    added.bytes = width * Index{sizeof(T)};
   }
 
   Index size() const { return rows_.size() - next_; }

@@ -6,7 +6,20 @@ namespace {
 
 constexpr Index chunk_tokens = 48;
 
-// One token's step, from its gates' inputs. `slopes` is written if `training`.
+// Squashes one token's gates in place. As a pass of its own, its steps do not wait on one another.
+template <class T>
+PYQA_INLINE void activate_gates(float* gates, Index hidden) {
+  const Index gate_stride = padded(hidden);
+  for (float* at = gates; at < gates + gate_stride; at += lanes) {
+    PYQA_UNROLL
+    for (Index gate = 0; gate < gate_count; ++gate) {
+      const Floats sum = load(at + gate * gate_stride);
+      store(at + gate * gate_stride, gate == 2 ? tanh<T>(sum) : sigmoid<T>(sum));
+    }
+  }
+}
+
+// One token's step, from its squashed gates. `slopes` is written if `training`.
 template <class T, bool training>
 PYQA_INLINE void update_cell(const float* gates, Index hidden, float* cell, T* state, T* output,
                              T* slopes) {
@@ -14,10 +27,7 @@ PYQA_INLINE void update_cell(const float* gates, Index hidden, float* cell, T* s
   for_vectors(hidden, [&](Index at, Index count) {
     // Lanes past the last unit read as zero. An infinite input would leave NaN in them.
     const auto gate = [&](Index number) { return load(gates + number * gate_stride + at, count); };
-    const Floats input = sigmoid<T>(gate(0));
-    const Floats forget = sigmoid<T>(gate(1));
-    const Floats candidate = tanh<T>(gate(2));
-    const Floats expose = sigmoid<T>(gate(3));
+    const Floats input = gate(0), forget = gate(1), candidate = gate(2), expose = gate(3);
     const Floats kept = forget * load(cell + at), added = input * candidate;
     const Floats current = kept + added, squashed = tanh<T>(current), result = expose * squashed;
     store(cell + at, current);
@@ -78,6 +88,7 @@ void run_share(const LstmProblem<T>& lstm, Rows<T> all_slopes, Index direction, 
       } else {
         project_states(states, step->size, step_gates, step_gates);
       }
+      for (Index at = 0; at < step->size; ++at) activate_gates<T>(step_gates[at], hidden);
       for (Index at = 0; at < step->size; ++at) {
         const Index token = step->first_token + at;
         T* result = output[schedule.rows[token]];

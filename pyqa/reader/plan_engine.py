@@ -18,6 +18,8 @@ from pyqa.text.lexicon import DistinctWords
 from pyqa_kernels.runtime import Plan, Weight, Weights
 
 _TABLES = TABLE, BERT + "pieces", BERT + "positions"
+# Under these amounts, waking a second thread costs more than it saves.
+_FEWEST_WORDS_TO_SHARE, _FEWEST_PRODUCTS_TO_SHARE = 1000, 3e8
 
 
 class PlanEngine:
@@ -41,11 +43,17 @@ class PlanEngine:
         return PlanEngine, self._given
 
     def embed(self, words: DistinctWords[NDArray], threads: int) -> NDArray:
+        threads = threads if len(words.offsets) >= _FEWEST_WORDS_TO_SHARE else 1
         return self._embed.start([self._of_words(words)], threads).finish()[0][0]
 
     def start(
         self, batches: list[Batch[NDArray]], words: NDArray, threads: int
     ) -> Callable[[], Iterable[Outputs]]:
+        if (
+            len(batches) == 1
+            and self.parameters * batches[0].context_lengths.sum() < _FEWEST_PRODUCTS_TO_SHARE
+        ):
+            threads = 1
         return self._read.start([[*self._of_batch(x), words] for x in batches], threads).finish
 
     def attention(self, batch: Batch[NDArray], words: NDArray, threads: int) -> Floats:

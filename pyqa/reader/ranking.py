@@ -20,7 +20,7 @@ from pyqa.text.words import Integers
 _CLEARLY_BETTER = 1.0001
 # In a row of dots, every span has one wording. A usual window has fewer spans than this.
 _MOST_TO_TRY = 10_000
-_ARTICLES = {"a", "an", "the", "A", "An", "The"}
+_ARTICLES = "a ", "an ", "the ", "A ", "An ", "The "
 _SAYS_SOMETHING = regex.compile(r"[\w\p{S}]")  # Bare punctuation is no second answer.
 
 # By wording: [pooled score, best score, start, end, document]. Lists are quick.
@@ -139,8 +139,10 @@ class Ranking(NamedTuple):
 def _wording(text: str) -> str:
     """Texts are one answer if they differ only in white space, a leading article, or the quotes
     and stops around them."""
-    words = text.lstrip('"“').rstrip('"”.,;:').split()
-    return " ".join(words[1:] if len(words) > 1 and words[0] in _ARTICLES else words)
+    text = text.lstrip('"“').rstrip('"”.,;:').strip()
+    if "  " in text or not text.isprintable():  # Only a space is both white and printable.
+        text = " ".join(text.split())
+    return text.partition(" ")[2] if text.startswith(_ARTICLES) else text
 
 
 def rankings(

@@ -96,5 +96,5 @@ def batches_of(order: Integers, sizes: Integers, most: int) -> Iterator[Integers
 
 def log_sum_exp(x: Floats) -> Floats:
     """Along the last axis, which is kept. A row of -inf gives a very low number."""
-    highest = x.max(-1, keepdims=True, initial=_LOWEST)
-    return highest + np.log(np.exp(x - highest).sum(-1, keepdims=True, initial=1e-30))
+    highest = np.maximum.reduce(x, -1, keepdims=True, initial=_LOWEST)
+    return highest + np.log(np.add.reduce(np.exp(x - highest), -1, keepdims=True, initial=1e-30))

@@ -44,9 +44,12 @@ class Search:
         count, reach = len(pairs.owned), max(longest, scorer.max_answer_words)
         spans = np.empty((2, count, SPANS_PER_WINDOW), np.int64)
         log_odds, self.total_log_odds = np.empty(spans.shape[1:]), np.empty(count)
+        is_cut = (pairs.owned[:, 1] - pairs.owned[:, 0] < self._windows.length).any()
         for batch in batches:
             rows, lengths = batch.pairs, self._windows.length[batch.pairs]
-            both, total = _span_terms(batch, pairs.owned[rows], scorer.temperature, reach)
+            both, total = _span_terms(
+                batch, pairs.owned[rows] if is_cut else None, scorer.temperature, reach
+            )
             best = best_spans(both[:, 0], both[:, 1], lengths, longest, SPANS_PER_WINDOW)
             spans[0, rows], spans[1, rows], log_odds[rows] = best
             self.total_log_odds[rows] = total
@@ -91,13 +94,18 @@ class Search:
 
 
 def _span_terms(
-    batch: WordLogits, owned: Integers, temperature: float | None, longest: int
+    batch: WordLogits, owned: Integers | None, temperature: float | None, longest: int
 ) -> tuple[Floats, Floats]:
     """Terms [B, 2, n] for a start and an end, whose sum is their span's log odds; and the log odds
-    [B] of an answer that starts at an owned word."""
-    both, positions = np.stack([batch.start, batch.end], axis=1), np.arange(batch.start.shape[1])
-    both[:, 0][(positions < owned[:, :1]) | (positions >= owned[:, 1:])] = -np.inf
-    total = batch.log_odds[:, None] + log_sum_exp(both[:, 0]) - log_sum_exp(batch.start)
+    [B] of an answer that starts at an `owned` word, which by default is any."""
+    both, total = (
+        np.concatenate([batch.start[:, None], batch.end[:, None]], 1),
+        batch.log_odds[:, None],
+    )
+    if owned is not None:
+        positions = np.arange(both.shape[2])
+        both[:, 0][(positions < owned[:, :1]) | (positions >= owned[:, 1:])] = -np.inf
+        total = total + (log_sum_exp(both[:, 0]) - log_sum_exp(batch.start))
     both /= temperature or 1
     both -= log_sum_exp(both)
     both[:, 0] += total if temperature is None else total - _log_share_of_spans(both, longest)
@@ -110,5 +118,6 @@ def _log_share_of_spans(log_probabilities: Floats, longest: int) -> Floats:
     end. A share under the floor means that the answer is out of reach, and is not made up for."""
     start, end = np.exp(log_probabilities).swapaxes(0, 1)
     ends_from = end[:, ::-1].cumsum(1)[:, ::-1]
-    ends_from[:, :-longest] -= ends_from[:, longest:]
-    return np.log(np.maximum((start * ends_from).sum(1, keepdims=True), _LEAST_SHARE))
+    in_reach = ends_from.copy()
+    in_reach[:, :-longest] -= ends_from[:, longest:]
+    return np.log(np.maximum(np.vecdot(start, in_reach), _LEAST_SHARE))[:, None]

@@ -65,4 +65,4 @@ class Corpus:
         # Each passage word's character offsets in its own passage.
         none = [self.words[:0]]
         self.starts, self.ends = np.concatenate(starts or none), np.concatenate(ends or none)
-        self.gaps = np.frombuffer(b"".join(gaps), np.uint8)
+        self.gaps = b"".join(gaps)  # the `Gap` before each passage word

@@ -1,11 +1,14 @@
 """Where each word stands in its text: at the end of a line, say, or in a table's third column."""
 
+from itertools import repeat
+
 import numpy as np
 from numpy.typing import NDArray
 
 from pyqa.text.corpus import Corpus
 from pyqa.text.words import GAP_COUNT, Gap
 
+_LAST_GAP = bytes([Gap.PARAGRAPH])
 _COLUMNS = 7  # Later ones count as the last.
 # A line this long, and this close to its paragraph's longest, may have been wrapped.
 _SHORTEST_FULL_LINE, _RAGGED_EDGE = 35, 15
@@ -25,12 +28,13 @@ LAYOUT_COUNT = LAYOUT_FLAGS.shape[1]
 
 def layout_codes(corpus: Corpus) -> NDArray[np.uint8]:
     """One for each word of the corpus's passages."""
-    gaps = np.append(corpus.gaps, np.uint8(Gap.PARAGRAPH))
+    gaps = np.frombuffer(bytearray(corpus.gaps) + _LAST_GAP, np.uint8)
     gaps[corpus.passages.first] = Gap.PARAGRAPH
     before, after = gaps[:-1], gaps[1:]
-    marks = np.array([_MARKS.get(spelling, 0) for spelling in corpus.spellings], np.uint8)
-    own = marks[corpus.words[: len(before)]]
-    previous = np.append(np.uint8(0), own)[:-1]
+    of_spellings = np.frombuffer(bytes(map(_MARKS.get, corpus.spellings, repeat(0))), np.uint8)
+    marks = np.zeros(len(gaps), np.uint8)
+    marks[1:] = of_spellings[corpus.words[: len(before)]]
+    previous, own = marks[:-1], marks[1:]
     before[(before == Gap.WIDE) & (previous == _STOP)] = Gap.SPACE
 
     starts_line = before >= Gap.LINE
@@ -46,4 +50,6 @@ def layout_codes(corpus: Corpus) -> NDArray[np.uint8]:
         longest = np.maximum.reduceat(widths, np.flatnonzero(is_first))[is_first.cumsum() - 1]
         is_full = widths >= np.maximum(_SHORTEST_FULL_LINE, longest - _RAGGED_EDGE)
         after[lasts[is_full & (columns[lasts] == 0) & (after[lasts] == Gap.LINE)]] = Gap.WRAP
-    return (before * GAP_COUNT + after) * _COLUMNS + columns.clip(max=_COLUMNS - 1).astype(np.uint8)
+    return (before * GAP_COUNT + after) * _COLUMNS + np.minimum(columns, _COLUMNS - 1).astype(
+        np.uint8
+    )

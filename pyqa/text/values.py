@@ -1,9 +1,8 @@
 """Finding the values that an answer may not cut: numbers, addresses, codes and joined names."""
 
-import numpy as np
 import regex
 
-from pyqa.text.corpus import Corpus, Spans
+from pyqa.text.corpus import Corpus
 from pyqa.text.words import LETTER, NUMBER_WITH_COMMAS, Integers
 
 _PART = rf"(?: {NUMBER_WITH_COMMAS} {LETTER}*+ | {LETTER}++ )"
@@ -81,16 +80,22 @@ _VALUE = regex.compile(
 def value_offsets(corpus: Corpus) -> tuple[Integers, Integers]:
     """Where an answer starts and ends if it does so at each passage word: at the word's own
     offsets, or at those of the value that the word is a part of."""
-    sizes = np.fromiter(map(len, corpus.passage_texts), np.int64)
-    bases = np.repeat(sizes.cumsum() - sizes + np.arange(len(sizes)), corpus.passages.length)
-    found = (match.span() for match in _VALUE.finditer("\n".join(corpus.passage_texts)))
-    bounds = np.fromiter(found, np.dtype((np.int64, 2)))
-    first = (corpus.ends + bases).searchsorted(bounds[:, 0], "right")
-    counts = (corpus.starts + bases).searchsorted(bounds[:, 1]) - first
-    first, counts = first[counts > 1], counts[counts > 1]
-    starts, ends, words = corpus.starts.copy(), corpus.ends.copy(), Spans(first, counts).positions()
-    starts[words], ends[words] = (
-        starts[first].repeat(counts),
-        ends[first + counts - 1].repeat(counts),
-    )
+    starts, ends = corpus.starts.copy(), corpus.ends.copy()
+    for text, base, length in zip(
+        corpus.passage_texts, *(x.tolist() for x in corpus.passages), strict=True
+    ):
+        # A match of only letters and digits is a single word.
+        found = [
+            x.span()
+            for x in _VALUE.finditer(text, concurrent=False)
+            if not (x[0].isascii() and x[0].isalnum())
+        ]
+        if not found:
+            continue
+        own_starts, own_ends = starts[base : base + length], ends[base : base + length]
+        value_starts, value_ends = zip(*found, strict=True)
+        firsts = own_ends.searchsorted(value_starts, "right").tolist()
+        for first, end in zip(firsts, own_starts.searchsorted(value_ends).tolist(), strict=True):
+            if end - first > 1:
+                own_starts[first:end], own_ends[first:end] = own_starts[first], own_ends[end - 1]
     return starts, ends

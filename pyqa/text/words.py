@@ -84,7 +84,7 @@ def split_questions(questions: Iterable[str]) -> Iterator[list[str]]:
             raise QuestionError(
                 index, f"the question has {len(question):,} characters, and {limit}"
             )
-        words = _WORD.findall(without_shouting(question))
+        words = _WORD.findall(without_shouting(question), concurrent=False)
         if not words:
             raise QuestionError(index, "the question is empty")
         if len(words) > MOST_QUESTION_WORDS:
@@ -98,7 +98,7 @@ def count_words(text: str) -> int:
 
 
 def split_words(text: str) -> Words:
-    parts = _WORD.split(text)  # gap, word, gap, ..., word, gap
+    parts = _WORD.split(text, concurrent=False)  # gap, word, gap, ..., word, gap
     bounds = np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()
     return Words(parts[1::2], bounds[:-1:2], bounds[1::2], bytes(map(_gap_kind, parts[:-1:2])))
 
