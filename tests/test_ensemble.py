@@ -3,6 +3,7 @@ import pytest
 
 import pyqa
 from pyqa.errors import PyqaError
+from pyqa.reader.scorer import Limits
 from pyqa.store.names import BUNDLED
 from pyqa.training import teacher
 
@@ -41,7 +42,8 @@ def test_two_copies_answer_as_one_does(sample):
 
 def test_reads_long_texts_when_its_members_windows_differ(tiny_bert):
     context = "It rained all day. " * 300 + CONTEXT + " \x00\x00 " + "It snowed. " * 100
-    reader = pyqa.load(["fast", "fast", tiny_bert])
+    # The random model's windows hold 45 words here, and an answer must fit their overlap.
+    reader = pyqa.load(["fast", "fast", tiny_bert]).replace(limits=Limits(answer=8))
     best, *_ = answers = reader.answer(QUESTION, [context, "\x00", ""], top_k=5, always_answer=True)
     assert context[best.start : best.end] == "Charles Babbage"
     assert sum(answer.score for answer in answers) <= 1

@@ -209,7 +209,8 @@ class _Binder:
 
 
 def _key(array: dict) -> str:
-    return next(f"{kind} {array[kind]}" for kind in ("result", "input", "weight") if kind in array)
+    kind = "result" if "result" in array else "input" if "input" in array else "weight"
+    return f"{kind} {array[kind]}"
 
 
 def _arrays_in(values: list) -> Iterator[dict]:
