@@ -29,7 +29,7 @@ def load(
     threads: int | None = None,
 ) -> "Reader":
     """Opens "accurate" (the default), "fast", a trained model's folder, or a Hugging Face
-    checkpoint; or a list of them, as an ensemble. It runs on the CPU unless given a `device`.
+    model; or a list of them, as an ensemble. It runs on the CPU unless given a `device`.
 
     `threshold` is how likely an answer must be, in place of the model's own choice. `threads`
     defaults to one for each processor that this process may use."""
@@ -97,7 +97,7 @@ def evaluate(
     device: str | None = None,
     threads: int | None = None,
 ) -> dict[str, float]:
-    """SQuAD's official metrics of a model's answers to a file or to rows, and what abstaining
+    """Scores a model on a file or on rows. Returns SQuAD's official metrics, and what abstaining
     costs and gains."""
     from pyqa.datasets.reading import read_dataset
     from pyqa.evaluation.predictions import score_reader

@@ -1,4 +1,4 @@
-"""From models' names or folders to a reader. Only a model with no plan needs PyTorch."""
+"""Loads a reader from model names or folders. Running a recorded plan needs no PyTorch."""
 
 import sys
 from functools import partial
@@ -46,7 +46,7 @@ def load_reader(
 def pipeline_reader(
     model: Any, tokenizer: Any, device: Any, precision: str | None, threads: int | None
 ) -> Reader:
-    """The reader for the arguments of a transformers pipeline."""
+    """Builds a reader from the arguments of a transformers pipeline."""
     if isinstance(device, int):
         device = "cpu" if device < 0 else f"cuda:{device}"
     device = device and str(device)
@@ -68,7 +68,7 @@ def _scorer(name: ModelName, device: str, precision: str | None, may_skim: bool)
         return _transformer(str(local_folder(name) or name), device, precision)
     saved = read_model(folder) if device == "cpu" and (folder / PLAN).exists() else None
     scorer = _own_scorer(folder, saved, device, precision)
-    # Only the bundled `accurate` has a quicker twin that learnt from the same questions.
+    # Only the bundled `accurate` skims, since `fast` was trained on the same questions.
     if may_skim and folder == BUNDLED[DEFAULT_MODEL]:
         return Skimming(scorer, partial(_skimmer, saved, device, precision))
     return scorer
@@ -104,5 +104,5 @@ def _transformer(name: str, device: str, precision: str | None) -> Scorer:
         from pyqa.nn.hardware import choose_hardware
         from pyqa.nn.huggingface.loading import open_transformer
     hardware = choose_hardware(device, precision)
-    # How well an unknown model takes to int8 is unknown too.
+    # Use int8 only on request, since an unknown model may lose accuracy with it.
     return open_transformer(name, hardware._replace(int8=hardware.int8 and precision == "int8"))

@@ -24,7 +24,7 @@ def instruction_set() -> str:
 
 
 def lanes() -> int:
-    """How many floats one of its vectors holds."""
+    """How many floats fit in one vector of the instruction set in use."""
     return _LANES[_instruction_set]
 
 
@@ -39,8 +39,8 @@ def cpu_has_int8() -> bool:
 
 
 def weight_levels() -> int:
-    """The largest int8 weight. Without VNNI, pairs of products are added in 16 bits, which leaves
-    7 for a weight."""
+    """The largest magnitude that an int8 weight may have. Without VNNI, pairs of products are added
+    in 16 bits, so weights are limited to 7 bits to avoid overflow."""
     return 127 if cpu_has_bfloat16() else 63
 
 

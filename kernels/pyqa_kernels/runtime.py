@@ -45,7 +45,7 @@ _FLOAT32, _BFLOAT16, _INT64 = map(np.dtype, (np.float32, np.uint16, np.int64))
 
 
 class Quantised(NamedTuple):
-    """A matrix as int8 values, and the step by which each row's are multiplied."""
+    """A matrix as int8 values, and a scale (`steps`) for each row."""
 
     integers: NDArray[np.int8]
     steps: NDArray[np.float32]  # [rows, 1]
@@ -63,7 +63,7 @@ Weight = NDArray | Quantised
 
 class Run(Protocol):
     def finish(self) -> list[list[NDArray]]:
-        """Helps with the work that is left, and returns each batch's outputs."""
+        """Runs the remaining work in this thread too, and returns each batch's outputs."""
 
 
 class Weights:
@@ -104,12 +104,13 @@ class Plan:
         self._plan = _Binder(weights).bind(recording, wanted, chained)
 
     def start(self, batches: Sequence[Sequence[NDArray]], threads: int) -> Run:
-        """Other threads begin on the batches at once. Each batch lists the arrays in `inputs`."""
+        """Starts running the batches in other threads. Each lists its arrays in the order of
+        `self.inputs`."""
         return self._plan.start(batches, threads)
 
 
 class _Binder:
-    """Turns named arrays into the executor's numbered views, and shares out the buffers."""
+    """Turns named arrays into the executor's numbered views, and assigns their buffers."""
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
@@ -150,7 +151,8 @@ class _Binder:
         return native.cpu_op("plan")(self._arrays, self._views, len(inputs), len(outputs), calls)
 
     def _types(self, inputs: list[dict], steps: list[list]) -> dict[str, np.dtype]:
-        """Floats are in the activations' type, except for scores and what is made from them."""
+        """Chooses each array's dtype. Floats use the activations' type, except that scores and what
+        is computed from them stay float32."""
         activations = self._weights.activations
         kinds = {"float32": activations, "int64": _INT64, "int32": np.dtype(np.int32)}
         types = {_key(array): kinds[array["dtype"]] for array in inputs}
@@ -165,7 +167,8 @@ class _Binder:
         return types
 
     def _new_buffer(self, array: dict) -> int:
-        """The last one of this shape that fell free, which is likely to be in the cache."""
+        """Returns a buffer's number, reusing the last freed one of this shape if there is one,
+        since it is likely to be in the cache."""
         if spare := self._spare[str(array["shape"])]:
             return spare.pop()
         self._buffers += 1
@@ -235,8 +238,8 @@ def _in_floats(weight: Weight) -> NDArray[np.float32]:
 
 
 def pack_int8(weight: Weight, parts: int = 1) -> NDArray:
-    """`parts` matrices, one below another, in the layout of csrc/common/int8.h. A narrow matrix
-    stays in floats."""
+    """Packs a weight of `parts` stacked matrices into the int8 layout of csrc/common/int8.h. A
+    matrix with few columns is returned as floats."""
     (rows, inputs), lanes = weight.shape, native.lanes()
     if inputs < _FEWEST_INT8_INPUTS:
         return _in_floats(weight)

@@ -54,10 +54,10 @@ def _common_options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Typer reports bad usage, and ends quietly on a closed pipe."""
-    # Searching PyTorch's objects for cycles, again and again as they load, slows the start.
+    # Collect garbage less often: frequent collections slow the import of PyTorch.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(_skip_the_last_collection)
-    # Exiting in the usual way removes a half-written draft.
+    # Turn SIGTERM into a normal exit, so that a half-written output file is removed.
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with terminal.showing_logs():
@@ -75,7 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _skip_the_last_collection() -> None:
-    """It takes a third of a second. Triton, though, reports what is not freed as leaks."""
+    """Skips the garbage collection at exit, which takes a third of a second. With Triton loaded it
+    is kept, since Triton reports objects that were not freed as leaks."""
     if "triton" not in sys.modules:
         gc.freeze()
 

@@ -11,6 +11,7 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] != "glibc":
         return
     mallopt = ctypes.CDLL(None).mallopt
-    # Before 2.35, glibc takes at most 32 MB. Setting the other threshold alone would be slower.
+    # Before 2.35, glibc allows an mmap threshold of at most 32 MB. The trim threshold is set only
+    # if that one was, since on its own it is slower.
     if mallopt(_MMAP_THRESHOLD, 256 << 20) or mallopt(_MMAP_THRESHOLD, 32 << 20):
         mallopt(_TRIM_THRESHOLD, 512 << 20)

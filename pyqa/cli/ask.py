@@ -118,5 +118,6 @@ def _read_documents(files: list[Path], context: str | None) -> list[Document]:
 
 
 def _argument_text(argument: str, name: str) -> str:
-    """Python lets undecodable bytes through in arguments, and no tokenizer takes them."""
+    """Decodes a command-line argument as a file's text would be. Python lets undecodable bytes
+    through in arguments, and no tokenizer takes them."""
     return decode(argument.encode(errors="surrogateescape"), name)

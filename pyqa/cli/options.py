@@ -12,7 +12,7 @@ Model = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="accurate (the default), fast, a model's folder, or a Hugging Face checkpoint."
+        help="accurate (the default), fast, a model's folder, or a Hugging Face model."
         " Repeat it for an ensemble.",
     ),
 ]
@@ -43,7 +43,7 @@ Threshold = Annotated[
     ),
 ]
 
-# Those of train and tune.
+# Options shared by train and tune.
 TrainFiles = Annotated[
     list[Path] | None,
     Option("--train", metavar="FILE", help="Labelled questions to learn from. Repeat it for more."),

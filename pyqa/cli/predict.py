@@ -67,7 +67,8 @@ def predict(
 
 
 def _checked_examples(file: Path, skip_invalid: bool) -> tuple[Iterable[Example], int]:
-    """A file is read twice, so that it is checked first and never held whole. A pipe cannot be."""
+    """Checks the whole file, and returns its examples and their count. A regular file is streamed
+    twice to save memory; a pipe can be read only once, so it is loaded whole."""
     if not file.is_file():
         examples = read_dataset(file, skip_invalid=skip_invalid).examples
         return examples, len(examples)

@@ -1,4 +1,4 @@
-"""Results go to standard output and messages to standard error, with users' text made inert."""
+"""Prints results to standard output and messages to standard error, escaping control characters."""
 
 import json
 import logging
@@ -20,7 +20,7 @@ def print_result(line: str) -> None:
 
 
 def print_highlighted(before: str, highlight: str, after: str) -> None:
-    """In reverse video on a terminal, and between double brackets anywhere else."""
+    """Prints a line with `highlight` in reverse video on a terminal, or else in [[brackets]]."""
     before, highlight, after = (_inert(part, sys.stdout) for part in (before, highlight, after))
     styled = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     highlight = typer.style(highlight, bold=True, reverse=True) if styled else f"[[{highlight}]]"
@@ -32,7 +32,7 @@ def print_message(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    """All in ASCII, which is safe on any terminal and loses nothing."""
+    """Prints JSON with non-ASCII characters escaped, which is safe on any terminal."""
     print(json.dumps(value, indent=2), flush=True)
 
 
@@ -48,7 +48,8 @@ def showing_logs() -> Iterator[None]:
 
 
 class _MessageHandler(logging.Handler):
-    """Looks up standard error each time, since a live progress bar replaces it."""
+    """Prints log records to standard error. It looks the stream up each time, since a live progress
+    bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""

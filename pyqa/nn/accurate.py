@@ -1,4 +1,4 @@
-"""The fast reader, with a pretrained transformer's view of each word in its own text."""
+"""The accurate network: the fast one, plus contextual word vectors from a pretrained BERT."""
 
 from torch import Tensor
 
@@ -17,7 +17,8 @@ class Accurate(Fast):
         self.project_bert = Linear(config.word_width, config.width)
 
     def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
-        """The transformer reads passages and questions apart, so it reads each passage once."""
+        """Adds BERT's output to the word vectors of the passages and the questions. BERT reads the
+        two separately, so a shared passage is encoded once."""
         lengths = batch.passage_lengths, batch.question_lengths
         pieces, results = (batch.passage_pieces, batch.question_pieces), []
         for x, text, n in zip(super().texts(batch, words), pieces, lengths, strict=True):

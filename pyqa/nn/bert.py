@@ -22,7 +22,7 @@ class Bert(nn.Module):
         self.layers = nn.ModuleList(Layer(config, d) for _ in range(config.layers))
 
     def forward(self, text: Pieces[Tensor]) -> Tensor:
-        """[R, T, d]: each word's mean over its pieces."""
+        """Encodes the pieces, and returns each word's mean over its pieces [R, T, d]."""
         terms = [take_rows(self.pieces, text.numbers), take_rows(self.positions, text.positions)]
         x = self.norm(terms, text.lengths, scales=(_EMBEDDING_GAIN,) * 2)
         for layer in self.layers:

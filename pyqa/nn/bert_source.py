@@ -52,14 +52,14 @@ def describe_bert(source: str, layers: int, vocabulary: Vocabulary) -> EncoderCo
 
 def bert_weights(config: EncoderConfig) -> dict[str, Tensor]:
     """The source's weights under the names that `Bert` gives them."""
-    # The latest copy is the one that is likely to be cached or mirrored.
+    # Try the latest revision first, since it is the likeliest to be cached or mirrored.
     for revision in (None, config.revision):
         path = model_file(config.source, _WEIGHTS, revision=revision)
         if _digest(path) == config.sha256:
             break
     else:
         raise PyqaError(f"{path}: these are not the weights that the reader was trained with")
-    theirs = {  # Older checkpoints say gamma and beta.
+    theirs = {  # Older Hugging Face models say gamma and beta.
         name.removeprefix("bert.").replace("gamma", "weight").replace("beta", "bias"): tensor
         for name, tensor in safetensors.torch.load_file(path).items()
     }

@@ -7,11 +7,11 @@ from pyqa.text.lexicon import CHARACTER_CODES, DistinctWords
 from pyqa_kernels import embedding_bag
 
 _CHARACTER_WIDTH, _FILTER_LENGTH = 16, 5
-_WORDS_AT_ONCE = 8192  # Each takes several kilobytes on the way.
+_WORDS_AT_ONCE = 8192  # Limits memory: the CNN takes several kilobytes per word.
 
 
 class WordVectors(nn.Module):
-    """A vector for any word: its table rows' sum, centred, with a mean square of one."""
+    """Embeds a word as the sum of its table rows, centred and scaled to a mean square of one."""
 
     table: Tensor
     mean: Tensor
@@ -40,7 +40,7 @@ class WordVectors(nn.Module):
 
 
 class CharacterCnn(nn.Module):
-    """Kim's convolution over a word's characters, and each filter's largest result."""
+    """Embeds a word by a convolution over its characters and max pooling (Kim)."""
 
     def __init__(self, filters: int) -> None:
         super().__init__()

@@ -23,7 +23,7 @@ from pyqa_kernels import (
 
 MATCH_COUNT = 3  # of the features that word_matches gives a passage word
 SELF_ATTENTION_WIDTH = 64
-RESIDUAL = (1, 3)  # An LSTM's outputs are small beside a normalised input.
+RESIDUAL = (1, 3)  # Scales of an input and its LSTM's output, which is much the smaller.
 
 
 class Fast(Network):
@@ -51,7 +51,7 @@ class Fast(Network):
         self.pool_query = nn.Parameter(torch.zeros(d))
         self.pointers = Linear(d, 3 * d)
 
-        # With keys that keep angles, attention finds similar words from the first step.
+        # Orthogonal weights preserve angles, so attention finds similar words from the start.
         for keys in (self.align_keys, self.coattention_keys):
             nn.init.orthogonal_(keys.weight, gain=1.5)
 
@@ -113,7 +113,8 @@ class Fast(Network):
 
 
 class Rereading(nn.Module):
-    """Compares each question word with its place in the passage, to notice one that has none."""
+    """Compares each question word with what it attends to in the passage, so that the network can
+    notice words with no match."""
 
     def __init__(self, d: int) -> None:
         super().__init__()

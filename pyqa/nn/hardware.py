@@ -33,7 +33,8 @@ class Hardware(NamedTuple):
 
 
 def choose_hardware(device: str | None = None, precision: str | None = None) -> Hardware:
-    """By default a GPU if there is one, and the fastest precision that the device has."""
+    """Chooses a device and precision: by default a GPU if there is one, and the fastest precision
+    that the device has."""
     chosen = _device_named(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     is_recent = None if chosen.type == "cpu" else torch.cuda.get_device_capability(chosen) >= (8, 0)
     in_bfloat16, in_int8 = choose_precision(precision, gpu_has_bfloat16=is_recent)
@@ -42,7 +43,7 @@ def choose_hardware(device: str | None = None, precision: str | None = None) -> 
 
 @contextmanager
 def torch_settings(threads: int | None = None) -> Iterator[None]:
-    """Gives PyTorch the settings that pyqa's code expects, and then the host's own back."""
+    """Applies the PyTorch settings that pyqa expects, and restores the caller's afterwards."""
     with ExitStack() as stack:
         if (dtype := torch.get_default_dtype()) != torch.float32:
             stack.callback(torch.set_default_dtype, dtype)
@@ -58,7 +59,7 @@ def torch_settings(threads: int | None = None) -> Iterator[None]:
 
 
 def on(device: torch.device, arrays: Any) -> Any:
-    """An array as a tensor on the device, or a named tuple with each of its arrays so."""
+    """Converts an array, or each array of a named tuple, to a tensor on the device."""
     if isinstance(arrays, np.ndarray):
         tensor = torch.from_numpy(arrays)
         return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)

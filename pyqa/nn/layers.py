@@ -17,28 +17,29 @@ Attention = Callable[[], Tensor]
 
 
 class Logits(NamedTuple):
-    """Float32, and -inf at padding. `no_answer` takes part in the softmax over starts."""
+    """A network's output, in float32 with -inf at padding. `no_answer` takes part in the softmax
+    over starts."""
 
     start: Tensor  # [B, n]
     end: Tensor  # [B, n]
     no_answer: Tensor  # [B]
     attention: Attention | None = None
-    earlier: tuple[Tensor, ...] = ()  # a decoder's starts and ends [B, 2, n] before its last
+    earlier: tuple[Tensor, ...] = ()  # starts and ends [B, 2, n] of earlier decoder iterations
 
     def log_odds(self) -> Tensor:
-        """[B]: of there being an answer."""
+        """The log odds [B] that each row has an answer."""
         return self.start.logsumexp(1) - self.no_answer
 
 
 class Network(nn.Module):
-    """`network(batch, network.embed(vectors, words))` gives `Logits`."""
+    """The base of all networks. `network(batch, network.embed(vectors, words))` gives `Logits`."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.dropout = SequenceDropout(config.dropout)
 
     def embed(self, vectors: Tensor, words: DistinctWords) -> Tensor:
-        """Whatever depends on a word alone, so that it is computed once per distinct word."""
+        """Applies the layers that need no context, so that they run once per distinct word."""
         return vectors
 
     def texts(self, batch: Batch, words: Tensor) -> list[Tensor]:
@@ -49,7 +50,8 @@ class Network(nn.Module):
         self.question_encoder = make() if config.encoders == "separate" else None
 
     def encode(self, batch: Batch, passages: Tensor, questions: Tensor) -> tuple[Tensor, Tensor]:
-        """[P, n, .] and [B, m, .]. It does not see the question, so it reads each passage once."""
+        """Encodes the passages [P, n, .] and the questions [B, m, .] separately, so that a shared
+        passage is encoded once."""
         of_questions = self.question_encoder or self.encoder
         return (
             self.encoder(self.dropout(passages), batch.passage_lengths),
@@ -67,19 +69,20 @@ def point_at(vectors: Tensor, x: Tensor, lengths: Tensor) -> Tensor:
 
 
 def near_identity(width: int) -> Linear:
-    """tanh(W x + b). From this start, a word already attends to its own kind in the other text."""
+    """A layer tanh(W x + b) whose W starts as the identity, so that words attend to similar words
+    from the first step."""
     layer = Linear(width, width, activation="tanh")
     nn.init.eye_(layer.weight)
     return layer
 
 
 def logits_from(scores: Tensor, lengths: Tensor, attention: Attention | None = None) -> Logits:
-    """From three scores per word [B, 3, n]: as a start, as an end, and doubt in that start."""
+    """Builds `Logits` from each word's start, end and no-answer ("doubt") scores [B, 3, n]."""
     return Logits(*span_logits(scores, lengths), attention)
 
 
 def take_words(x: Tensor, positions: Tensor) -> Tensor:
-    """[B, d]: one word of each row."""
+    """Picks the word at `positions` from each row: [B, d]."""
     return x[torch.arange(len(x), device=x.device), positions]
 
 

@@ -61,7 +61,7 @@ class Model(nn.Module):
         return self.network(batch, self.embed(words))
 
     def embed(self, words: DistinctWords) -> Tensor:
-        """What `network` takes beside a batch of these words."""
+        """Embeds the distinct words, which `network` takes as its second argument."""
         vectors = self.words(words)
         if self.characters:
             vectors = torch.cat([vectors, self.characters(words)], dim=1)

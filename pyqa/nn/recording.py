@@ -35,7 +35,7 @@ _recorded: dict[str, Plans | None] = {}  # A plan does not depend on the weights
 
 
 def plans_of(model: Model) -> Plans | None:
-    """None for a network that takes any step which is not a CPU kernel."""
+    """Records the model's plans, or returns None if it has a step that is not a CPU kernel."""
     key = json.dumps([model.config.network_fields(), model.vocabulary.size])
     if key not in _recorded:
         try:

@@ -1,4 +1,4 @@
-"""Between a PyTorch model and its folder."""
+"""Saves a PyTorch model to a folder, and loads it back."""
 
 from collections.abc import Mapping
 from pathlib import Path

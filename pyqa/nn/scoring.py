@@ -23,7 +23,8 @@ _BATCH_TOKENS = {"cpu": 24_000, "cuda": 200_000}
 
 
 def scorer_of(model: Model, hardware: Hardware, folder: Path | None = None) -> ModelScorer:
-    """May take the model over, so that it can no longer be trained."""
+    """Builds a scorer for the model. It may move, freeze or quantise the model in place, so pass a
+    copy of one that is still in training."""
     engine: Engine
     if hardware.device.type == "cpu" and (plans := plans_of(model)):
         engine = PlanEngine(plans, as_arrays(model.state_dict()), hardware.precision)

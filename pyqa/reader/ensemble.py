@@ -23,9 +23,9 @@ _BATCH_WORDS = 100_000
 
 
 class Ensemble:
-    """Every scorer gives logits for the corpus's words, whatever pieces it reads them as."""
+    """Averages its members' probabilities word by word, so their tokenizers may differ."""
 
-    temperature = 1.0  # Each member's own applies first.
+    temperature = 1.0  # Each member's own temperature is applied before averaging.
     folder = None
 
     def __init__(self, members: Sequence[Scorer], weights: Sequence[int]) -> None:
@@ -49,7 +49,8 @@ class _Session:
         self._ensemble, self._sessions = ensemble, sessions
 
     def windows(self, question: int, passage: int) -> list[Window]:
-        """All read the windows of the member that needs the most, and then the most overlap."""
+        """Chooses the windows that all members read: those of the member that needs the most. A tie
+        goes to the one with the most overlap."""
         cuts = (session.windows(question, passage) for session in self._sessions)
         return max(cuts, key=lambda cut: (len(cut), sum(w.end - w.start for w in cut)))
 
@@ -84,7 +85,8 @@ class _Session:
 
 
 def _log_probabilities(batch: WordLogits, temperature: float) -> tuple[Floats, Floats]:
-    """Of each start and end [B, n, 2], and of no answer [B], which shares its 1 with the starts."""
+    """Returns the log probabilities of each start and end [B, n, 2], and of no answer [B]. The
+    probabilities of the starts and of no answer sum to 1."""
     both = np.stack([batch.start, batch.end], axis=1) / temperature
     both -= log_sum_exp(both)
     both[:, 0] -= np.logaddexp(0, -batch.log_odds)[:, None]

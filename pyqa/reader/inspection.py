@@ -1,4 +1,4 @@
-"""What a reader made of one window, for pictures."""
+"""A reader's span probabilities and attention weights in one window, for heat maps."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class Inspection(NamedTuple):
     passage: list[str]  # the window's n words
     starts: Integers  # their offsets in the context
     ends: Integers
-    # [n, n]: of each start and end, given that the window holds the answer.
+    # [n, n], by start and end word, given that the window holds the answer.
     span_probabilities: Floats
     # By model, [m, n]: the weight of each pair of words, or [1, n] for the question as a whole.
     attention: list[tuple[str, Floats]]
@@ -26,7 +26,7 @@ class Inspection(NamedTuple):
 
 
 def inspect(reader: Reader, question: str, context: str, offset: int = 0) -> Inspection | None:
-    """The window that answers for the word at `offset`, or None if the context has no words."""
+    """Inspects the window that owns the word at `offset`. None if the context has no words."""
     corpus, scorer = Corpus([question], [context]), reader.scorer
     session = scorer.open(corpus, reader.limits, thread_count(reader.threads))
     if not (windows := session.windows(0, 0)):

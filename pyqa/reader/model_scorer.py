@@ -22,8 +22,8 @@ from pyqa.text.words import Integers
 Outputs = list[Floats]  # start [B, n], end [B, n] and no answer [B]
 
 _USUAL_QUESTION_TOKENS = 64
-_ENCODER_COST = 4  # of a token, in memory, against that of a word in the rest of the network
-_SHARED_PASSAGE_ROOM = 6  # A batch may grow by this much rather than encode a passage again.
+_ENCODER_COST = 4  # the memory that a BERT token takes, relative to a word in the other layers
+_SHARED_PASSAGE_ROOM = 6  # A batch may be this many times larger to keep a passage in one.
 _FEWEST_TOKENS_PER_THREAD = 500
 _BATCHES_PER_THREAD = 32  # that are prepared at once
 
@@ -39,10 +39,10 @@ class Engine(Protocol):
     def start(
         self, batches: list[Batch[NDArray]], words: Any, threads: int
     ) -> Callable[[], Iterable[Outputs]]:
-        """May begin on the batches in other threads. Calling the result gives their outputs."""
+        """Starts on the batches, perhaps in other threads. Call the result for their outputs."""
 
     def attention(self, batch: Batch[NDArray], words: Any, threads: int) -> Floats | None:
-        """[B, n, m], if the network has any."""
+        """The attention weights [B, n, m], or None if the network has no attention."""
 
 
 def batch_format(config: ModelConfig, vocabulary: Vocabulary) -> BatchFormat:
@@ -98,7 +98,8 @@ class ModelSession:
         return self._windows[passage]
 
     def read_by(self, scorer: ModelScorer) -> Self:
-        """The same windows, for a model with the same vocabulary and no encoder."""
+        """Copies this session for another model, which must have the same vocabulary and no
+        encoder. The copy keeps the windows."""
         session = copy.copy(self)
         session._scorer, session._batcher = scorer, self._batcher._replace(piece_format=None)
         return session
@@ -119,7 +120,7 @@ class ModelSession:
         return [(self._scorer.name, without_sentinels)]
 
     def _runs(self, questions: Spans, windows: Spans) -> Iterator[_Started]:
-        """Starts the engine on a few batches for each item that is asked for."""
+        """Starts the engine on one group of batches at a time, and yields after starting each."""
         engine, batcher, threads = self._scorer.engine, self._batcher, self._threads
         words = engine.embed(batcher.lexicon.describe(), threads)
         if len(windows.first) == 1:
@@ -133,7 +134,8 @@ class ModelSession:
             yield _Started(some, engine.start(inputs, words, threads))
 
     def _finished(self, run: _Started, later: Iterator[_Started]) -> Iterator[WordLogits]:
-        """Each run starts before the last one is finished, so that no thread waits for Python."""
+        """Yields the logits of each run. The next run is started before the current one is
+        collected, so that no thread waits for Python."""
         config = self._scorer.config
         for following in chain(later, [run]):
             for rows, (start, end, no_answer) in zip(run.batches, run.finish(), strict=True):
@@ -145,14 +147,15 @@ class ModelSession:
             run = following
 
     def _batches(self, questions: Spans, windows: Spans) -> list[Integers]:
-        """Pairs of similar length, longest first, with those that share a window side by side."""
+        """Groups the pairs into batches of similar length, longest first. Pairs that share a window
+        stay side by side."""
         question_sizes, sizes, encoder_cost = questions.length, windows.length, 0
         if self._batcher.piece_format:
             totals, encoder_cost = self._batcher.token_totals(), _ENCODER_COST
             question_sizes, sizes = (
                 totals[x.first + x.length] - totals[x.first] for x in (questions, windows)
             )
-        # Unusually long questions go apart, so that they do not pad the others.
+        # Unusually long questions get their own batches, so that the others need less padding.
         rooms = np.maximum(_USUAL_QUESTION_TOKENS, 2 ** np.frexp(question_sizes - 1)[1])
         order = np.lexsort((windows.first, -sizes, rooms))
         share = max(

@@ -42,7 +42,7 @@ class Pipeline:
         examples = _examples(inputs, question, context)
         reader = self.reader.replace(limits=limits_from(options))
         groups: Iterable[Iterable[tuple[str, str]]] = [pairs := _pairs(examples)]
-        if not isinstance(examples, Sized):  # A stream's results must not wait long for more.
+        if not isinstance(examples, Sized):  # Read a stream in batches, to yield results early.
             groups = iter(lambda: list(islice(pairs, options.get("batch_size", _STREAM_BATCH))), [])
         results = (
             result_of(ranking, options) for group in groups for ranking in reader.rank(group)
@@ -121,7 +121,8 @@ def result_of(ranking: Ranking, options: Mapping[str, Any]) -> Result | list[Res
         for answer in ranking.answers(top_k)
     ]
     if may_abstain or not results:
-        # "No answer" leads exactly when the reader would abstain, and scores stay in order.
+        # "No answer" comes first exactly when the reader would abstain. The other scores are capped
+        # at the first one's, so that the list stays sorted.
         nothing: Result = {"score": ranking.no_answer_score(), "start": 0, "end": 0, "answer": ""}
         has_answer = ranking.has_answer(threshold)
         first, *rest = [*results, nothing] if has_answer else [nothing, *results]

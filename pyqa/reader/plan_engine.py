@@ -23,7 +23,8 @@ _FEWEST_WORDS_TO_SHARE, _FEWEST_PRODUCTS_TO_SHARE = 1000, 3e8
 
 
 class PlanEngine:
-    """A plan's inputs are named after the fields of a batch. The embedded words come last."""
+    """Runs a network from its recorded plans. A plan's inputs are named after the fields of
+    `DistinctWords` or `Batch`, and the "read" plan takes the embedded words last."""
 
     batch_tokens = 4000  # Each thread's activations then stay in the caches.
 
@@ -39,7 +40,7 @@ class PlanEngine:
         self._of_batch = attrgetter(*self._read.inputs[:-1])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process packs the weights again, since its processor may be of another kind."""
+        """Pickles the unpacked weights, since the packed layout depends on the processor."""
         return PlanEngine, self._given
 
     def embed(self, words: DistinctWords[NDArray], threads: int) -> NDArray:

@@ -16,14 +16,16 @@ from pyqa.reader.answer import Answer
 from pyqa.reader.search import SPANS_PER_WINDOW, Search
 from pyqa.text.words import Integers
 
-# Batches round scores differently, and that must not choose between equally good places.
+# A later occurrence of an answer must score this many times higher to replace an earlier one, so
+# that rounding, which varies with the batch, does not decide.
 _CLEARLY_BETTER = 1.0001
-# In a row of dots, every span has one wording. A usual window has fewer spans than this.
+# Limits the search where all spans have the same wording, as in a row of dots. A usual window has
+# fewer spans than this.
 _MOST_TO_TRY = 10_000
 _ARTICLES = "a ", "an ", "the ", "A ", "An ", "The "
-_SAYS_SOMETHING = regex.compile(r"[\w\p{S}]")  # Bare punctuation is no second answer.
+_SAYS_SOMETHING = regex.compile(r"[\w\p{S}]")  # Only the first answer may be bare punctuation.
 
-# By wording: [pooled score, best score, start, end, document]. Lists are quick.
+# By wording: [pooled score, best score, start, end, document]. Lists are used for speed.
 _Texts = dict[str, list]
 
 
@@ -48,12 +50,12 @@ class Ranking(NamedTuple):
     threshold: float  # the reader's
 
     def log_odds(self) -> float:
-        """Of the likeliest window holding an answer. Many windows' small doubts are not evidence,
-        so they do not add up."""
+        """The log odds that the likeliest window holds an answer. They are not summed over the
+        windows, since many unlikely windows would then look like an answer."""
         return max((window.total_log_odds for window in self.windows), default=-math.inf)
 
     def confidence(self) -> float:
-        """Those odds as a probability, which is never quite 0."""
+        """`log_odds` as a probability, which is never exactly 0."""
         return 1 / (1 + math.exp(min(-self.log_odds(), 700)))
 
     def has_answer(self, threshold: float | None = None) -> bool:
@@ -70,8 +72,9 @@ class Ranking(NamedTuple):
         return self.answers(top_k, min_score) if self.has_answer(threshold) else []
 
     def answers(self, top_k: int, min_score: float = 0.0) -> list[Answer]:
-        """The best texts, which differ in wording and do not overlap. Only each window's first
-        spans pool their probability, so that no score depends on `top_k`."""
+        """Returns the best answers, which differ in wording and do not overlap. Spans with the same
+        wording add up their scores, but only each window's best SPANS_PER_WINDOW, so that no score
+        depends on `top_k`."""
         texts: _Texts = {}
         for window in self.windows:
             self._pool(texts, window)
@@ -104,7 +107,7 @@ class Ranking(NamedTuple):
         queue: list[tuple[float, int, str | None, list]] = [
             (-entry[0], next(order), text, entry) for text, entry in pooled.items()
         ]
-        # An entry with no text stands for a window's unseen spans, and scores as the best may.
+        # An entry with no text stands for a window's unseen spans, with an upper bound as score.
         for number, window in zip(self.numbers, self.windows, strict=True):
             if window.found == SPANS_PER_WINDOW:
                 entry = [number, window.document, SPANS_PER_WINDOW]
@@ -137,10 +140,10 @@ class Ranking(NamedTuple):
 
 
 def _wording(text: str) -> str:
-    """Texts are one answer if they differ only in white space, a leading article, or the quotes
-    and stops around them."""
+    """Normalises an answer's text, so that answers compare equal if they differ only in white
+    space, a leading article, or surrounding quotes and punctuation."""
     text = text.lstrip('"“').rstrip('"”.,;:').strip()
-    if "  " in text or not text.isprintable():  # Only a space is both white and printable.
+    if "  " in text or not text.isprintable():  # Other white space is not printable.
         text = " ".join(text.split())
     return text.partition(" ")[2] if text.startswith(_ARTICLES) else text
 
@@ -152,7 +155,8 @@ def rankings(
     documents: list[Sequence[str]],
     threshold: float,
 ) -> Iterator[Ranking]:
-    """One for each question's documents. `question_of` each window must be in order."""
+    """Yields a `Ranking` for each question. `question_of`, which gives each window's question, must
+    be sorted."""
     normalisers = np.zeros(len(documents))
     np.logaddexp.at(normalisers, question_of, search.total_log_odds)
     starts, ends, log_odds = search.best

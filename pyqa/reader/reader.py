@@ -76,7 +76,7 @@ class Reader:
         return [ranking.verdict(top_k, threshold, min_score) for ranking in self.rank(pairs)]
 
     def rank(self, pairs: Iterable[tuple[str, Context]]) -> Iterator[Ranking]:
-        """Everything that was found for each pair, in order."""
+        """Yields each pair's `Ranking`, which holds all its candidate spans, in order."""
         ready: dict[int, Ranking] = {}
         done = 0
         # A part is finished only after the next has started, so that no thread waits for Python.
@@ -98,7 +98,7 @@ class Reader:
             done += len(chunk)
 
     def _start(self, queries: list[Query]) -> Callable[[], Iterator[Ranking]]:
-        """Sets the model to work on the queries. Calling the result waits for their rankings."""
+        """Starts the model on the queries. Calling the result waits for their rankings."""
         numbers: dict[str, int] = {}
         passages = [
             [numbers.setdefault(text, len(numbers)) for text in texts] for _, texts in queries

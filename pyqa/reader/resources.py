@@ -15,12 +15,13 @@ MOST_THREADS = 1024
 
 
 class Precision(NamedTuple):
-    bfloat16: bool  # whether activations are
+    bfloat16: bool  # whether activations are in bfloat16
     int8: bool  # whether frozen weights multiply in int8
 
 
 def choose_precision(name: str | None, gpu_has_bfloat16: bool | None = None) -> Precision:
-    """By default the fastest one that the CPU has, or that the GPU does if it is described."""
+    """Resolves a precision's name. The default is the fastest that the CPU has, or that the GPU has
+    if `gpu_has_bfloat16` is given."""
     if name not in (None, *PRECISIONS):
         raise PyqaError(f"there is no precision {name!r}; choose from {', '.join(PRECISIONS)}")
     if name in ("bfloat16", "float32"):
@@ -48,7 +49,7 @@ def thread_count(wanted: int | None = None) -> int:
 
 @cache
 def cpu_quota(root: Path = Path("/")) -> float:
-    """The processors' worth of time that this process's control groups allow, rounded up."""
+    """How many processors this process's cgroup quota allows, rounded up; inf with no quota."""
     quotas, mount = [math.inf], root / "sys/fs/cgroup"
     for line in _words_in(root / "proc/self/cgroup"):
         controllers, _, group = line.partition(":")[2].partition(":")

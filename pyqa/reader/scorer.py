@@ -22,7 +22,8 @@ IS_UNWANTED: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=
 
 
 class Limits(NamedTuple):
-    """Lengths to use in place of a model's own. Answers count words, and the rest its tokens."""
+    """Overrides of a model's lengths. `answer` is in words, and the others in the model's units:
+    words for pyqa's models, and tokens for Hugging Face models."""
 
     window: int | None = None
     overlap: int | None = None
@@ -42,7 +43,7 @@ class Pairs(NamedTuple):
 
 
 class WordLogits(NamedTuple):
-    """A model's view of B pairs. Logits are -inf past the end of a window."""
+    """A model's logits for B pairs of a question and a window; -inf past a window's end."""
 
     pairs: Integers  # [B]: their numbers
     start: Floats  # [B, n]
@@ -51,12 +52,12 @@ class WordLogits(NamedTuple):
 
 
 class Session(Protocol):
-    """One model at work on one corpus."""
+    """A model prepared for one corpus: it cuts passages into windows and scores their words."""
 
     def windows(self, question: int, passage: int) -> list[Window]: ...
 
     def logits(self, pairs: Pairs) -> Iterator[WordLogits]:
-        """Batches in any order. Other threads may begin on them before they are asked for."""
+        """Yields the pairs' logits in batches, in any order. Other threads may compute ahead."""
 
     def attention(self, pair: Pairs) -> list[tuple[str, Floats]]:
         """The name of each model that has attention, and its weights [n, m] for the one pair. A
@@ -65,7 +66,7 @@ class Session(Protocol):
 
 class Scorer(Protocol):
     name: str
-    parameters: int  # how many weights it multiplies by
+    parameters: int  # the model's size, in weights
     max_answer_words: int
     threshold: float  # the probability that an answer needs, unless the user gives another
 
@@ -75,8 +76,8 @@ class Scorer(Protocol):
 
     @property
     def temperature(self) -> float | None:
-        """Calibrates the choice among a window's spans, but not its odds of having one. With None,
-        the model's own probabilities stand."""
+        """Divides the start and end logits. It calibrates the choice among a window's spans, not
+        the odds that it has an answer. None leaves the model's probabilities as they are."""
 
     def open(self, corpus: Corpus, limits: Limits, threads: int) -> Session: ...
 
@@ -95,6 +96,6 @@ def batches_of(order: Integers, sizes: Integers, most: int) -> Iterator[Integers
 
 
 def log_sum_exp(x: Floats) -> Floats:
-    """Along the last axis, which is kept. A row of -inf gives a very low number."""
+    """Log-sum-exp along the last axis, which is kept. A row of -inf gives a very low number."""
     highest = np.maximum.reduce(x, -1, keepdims=True, initial=_LOWEST)
     return highest + np.log(np.add.reduce(np.exp(x - highest), -1, keepdims=True, initial=1e-30))

@@ -20,14 +20,14 @@ _LEAST_SHARE = 0.25
 class Found(NamedTuple):
     """Spans, best first along the last axis. Odds are against the window holding no answer."""
 
-    starts: Integers  # character offsets in the passage, which cut no value
+    starts: Integers  # character offsets in the passage, widened to whole values (text/values.py)
     ends: Integers
     log_odds: NDArray[np.floating]  # -inf where a window has no more spans
 
 
 class Search:
-    """`best` holds each pair's SPANS_PER_WINDOW best spans, and `total_log_odds` the odds of all
-    its spans together."""
+    """Finds the best spans of each pair of a question and a window. `best` holds SPANS_PER_WINDOW
+    for each pair, and `total_log_odds` the log odds of all its spans together."""
 
     def __init__(
         self,
@@ -76,7 +76,8 @@ class Search:
         return self._found(bases, first.flat[order], last.flat[order], log_odds.flat[order])
 
     def word_logits(self, pairs: range) -> Floats:
-        """[2, n]: the log odds of a start and of an end at each word of the pairs' one text."""
+        """The log odds [2, n] of a start and of an end at each word, merged over the pairs'
+        windows. These must all be of one text."""
         first, last = self._windows.first[[pairs[0], pairs[-1]]]
         length = last + self._windows.length[pairs[-1]] - first
         merged = np.full((2, length), -np.inf, np.float32)
@@ -113,9 +114,11 @@ def _span_terms(
 
 
 def _log_share_of_spans(log_probabilities: Floats, longest: int) -> Floats:
-    """[B, 1]: how often a start and an end, drawn apart, make a span. Two equally likely answers
-    would otherwise score a quarter each, and lose the rest to pairs of one's start and the other's
-    end. A share under the floor means that the answer is out of reach, and is not made up for."""
+    """The log probability [B, 1] that an independently drawn start and end form a valid span.
+
+    Span scores are divided by that probability. Otherwise two equally likely answers would score a
+    quarter each, losing the rest to pairs of one's start and the other's end. It is floored at
+    _LEAST_SHARE, since a lower value means that the likely answer is not a valid span."""
     start, end = np.exp(log_probabilities).swapaxes(0, 1)
     ends_from = end[:, ::-1].cumsum(1)[:, ::-1]
     in_reach = ends_from.copy()

@@ -19,7 +19,9 @@ _SHARE_OF_ODDS, _MOST_WORDS = 0.9, 1200
 
 
 class Skimming:
-    """The two models must have one word table. The skimmer is loaded when first needed."""
+    """A scorer that lets a quick model choose which windows of a long text the main model reads.
+
+    The two must share a word table. The quick one is loaded when first needed."""
 
     def __init__(self, reader: ModelScorer, load_skimmer: Callable[[], ModelScorer]) -> None:
         self.reader, self._load_skimmer = reader, load_skimmer
@@ -57,8 +59,10 @@ class _Session:
     def _after_skimming(
         self, pairs: Pairs, is_long: NDArray[np.bool], batches: Iterator[WordLogits]
     ) -> Iterator[WordLogits]:
-        """A window that was only skimmed keeps the skimmer's spans, for when many answers are
-        wanted, but counts for less than any of its question's windows that were read."""
+        """Reads the likeliest windows with the main model, and yields logits for all the windows.
+
+        The others keep the skimmer's logits, for when many answers are wanted, but with lower odds
+        than any of their question's windows that were read."""
         questions, lengths = pairs.questions, pairs.windows.length
         skimmed, log_odds = [], np.zeros(len(questions))
         for batch in batches:
@@ -96,6 +100,6 @@ def likeliest(questions: Integers, log_odds: NDArray, lengths: Integers) -> NDAr
 def _logits_of(
     session: ModelSession, pairs: Pairs, is_wanted: NDArray[np.bool]
 ) -> Iterator[WordLogits]:
-    """The logits of some pairs, with their numbers among all."""
+    """Yields the logits of the wanted pairs, numbered by their positions in `pairs`."""
     numbers = np.flatnonzero(is_wanted)
     return (x._replace(pairs=numbers[x.pairs]) for x in session.logits(pairs.take(numbers)))

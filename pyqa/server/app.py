@@ -76,7 +76,8 @@ def make_app(lanes: Lanes, metrics: Metrics, token: str | None, most_bytes: int)
         app.add_exception_handler(kind, refuse)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        """Answers a sound POST itself, since FastAPI takes longer over one than the model does."""
+        """Answers a valid POST directly and passes all else to FastAPI, whose handling of a request
+        takes longer than the model does."""
         if (request := _sound_request(scope)) is None:
             return await app(scope, receive, send)
         await receive()  # the body

@@ -28,7 +28,7 @@ class Guard:
     ) -> None:
         self._app, self._most_bytes, self._routes, self._metrics = app, most_bytes, routes, metrics
         self._token = token and token.encode()
-        self._large_bytes = 0  # of all the large bodies in hand
+        self._large_bytes = 0  # the total size of the large bodies now in memory
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = time.perf_counter(), 0
@@ -53,7 +53,7 @@ class Guard:
     def _check_head(self, scope: Scope) -> Response | None:
         headers = dict(scope["headers"])
         if not self._token:
-            # Another site's page could otherwise reach this one by pointing its own name here.
+            # Stops DNS rebinding, in which another site points its own name at this address.
             if not _LOOPBACK_HOST.fullmatch(headers.get(b"host", b"localhost")):
                 return refusal(403, "without a token, this server answers only as localhost")
             if not _LOOPBACK_HOST.fullmatch(
@@ -93,7 +93,7 @@ class Guard:
             async def replay() -> Message:
                 return whole.pop() if whole else await receive()
 
-            # Every body is JSON, though `curl -d` says otherwise.
+            # Treat every body as JSON, since `curl -d` labels it as a form.
             headers = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
             scope["headers"] = [*headers, (b"content-type", b"application/json")]
             await self._app(scope, replay, send)

@@ -1,4 +1,4 @@
-"""Answering concurrent requests together, with long work kept out of the way of short."""
+"""Batches concurrent requests, in separate queues so that long ones do not delay short ones."""
 
 import asyncio
 import os
@@ -18,10 +18,10 @@ from pyqa.server.refusals import OverloadError
 from pyqa.server.schemas import Request
 
 _SHORT_COST, _SHORT_COST_OF_LARGE_MODELS, _SMALL_MODEL_PARAMETERS = 100_000, 10_000, 1_000_000
-_SHORTS_PER_BATCH, _SHORTS_WAITING, _LONGS_WAITING = 3, 100, 4  # each at its greatest cost
+_SHORTS_PER_BATCH, _SHORTS_WAITING, _LONGS_WAITING = 3, 100, 4  # in requests of the greatest cost
 _MOST_REQUESTS = 512  # that may wait
 _COST_PER_BYTE = 3  # Prose costs about 1.7 for each character.
-_SECONDS_OF_PATIENCE = 0.2  # After this long, a client may have left.
+_SECONDS_OF_PATIENCE = 0.2  # After this long, start watching for the client to disconnect.
 _LONG_WORK_NICENESS = 5
 
 
@@ -34,7 +34,7 @@ class _Entry:
 
 
 class Lanes:
-    """One lane for short requests and one for long. The larger the model, the less is short."""
+    """Two queues, for short and for long requests. A larger model counts fewer as short."""
 
     def __init__(self, reader: Reader, workers: int, most_bytes: int, metrics: Metrics) -> None:
         self._most_cost = _COST_PER_BYTE * most_bytes
@@ -48,7 +48,8 @@ class Lanes:
         self._long.add_worker(reader, _LONG_WORK_NICENESS)
 
     async def answer(self, request: Request, leaving: Callable[[], Awaitable[object]]) -> bytes:
-        """The response's JSON. `leaving` returns if the client goes, and the work is dropped."""
+        """Queues the request, and returns the response's JSON. `leaving` returns if the client
+        disconnects, which cancels the work."""
         if (cost := work.cost_of(request)) > self._most_cost:
             raise PyqaError(
                 "reading each question with each window of its text is too much for one request;"
@@ -85,7 +86,8 @@ class Lanes:
 
 
 class _Lane:
-    """An idle worker starts on a request at once, and takes those that come meanwhile together."""
+    """A queue of requests and its worker threads. An idle worker starts on a request at once; those
+    that arrive while all are busy are batched together."""
 
     def __init__(self, name: str, batch_cost: int, most_cost: int, metrics: Metrics) -> None:
         self._cost, self._batch_cost, self._most_cost = 0, batch_cost, most_cost
@@ -132,10 +134,10 @@ class _Lane:
             outcomes = work.answer(reader, [entry.request for entry in batch])
             if self._is_open:
                 batch[0].outcome.get_loop().call_soon_threadsafe(_settle, batch, outcomes)
-            batch, outcomes = [], []  # An idle worker keeps no one's text.
+            batch, outcomes = [], []  # Do not keep users' text in memory while idle.
 
     def _next_batch(self) -> list[_Entry]:
-        """Empty once the lane is stopped."""
+        """Waits for requests and takes a batch of them. It is empty once the lane is stopped."""
         batch, cost = [], 0
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or not self._is_open)

@@ -1,4 +1,4 @@
-"""What Prometheus sees."""
+"""The server's Prometheus metrics."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 

@@ -1,4 +1,4 @@
-"""What a connection may do before it has made a request."""
+"""Limits on connections that have not yet sent a whole request."""
 
 import asyncio
 from typing import Any, ClassVar
@@ -10,7 +10,7 @@ _SECONDS_FOR_A_HEAD = 20
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """uvicorn would keep a head of any size, and a silent connection for ever."""
+    """Limits the size of a request's headers and the wait for them, which uvicorn does not."""
 
     # The connections that the server is waiting on, with the longest wait first.
     _awaited: ClassVar[dict["BoundedProtocol", None]] = {}
@@ -19,7 +19,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        # A new client is likelier to have a request than one that has long sent none.
+        # At the connection limit, make room by closing those that have been silent longest.
         while self._awaited and len(self.connections) >= (self.limit_concurrency or 0):
             oldest = next(iter(self._awaited))
             del self._awaited[oldest]

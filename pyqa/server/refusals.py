@@ -18,7 +18,8 @@ class OverloadError(Exception):
 
 
 class Failure(Exception):
-    """A fault of the server's own. It is safe to log, as another's message may quote a user."""
+    """An internal error, reduced to its type and place. That is safe to log, whereas the original
+    message may quote a user's text."""
 
     @staticmethod
     def of(error: Exception) -> "Failure":

@@ -23,7 +23,7 @@ log = logging.getLogger("pyqa")
 TOKEN_VARIABLE = "PYQA_TOKEN"
 _MOST_CONNECTIONS, _SPARE_FILES = 2048, 128
 _SECONDS_UNREAD, _SECONDS_TO_STOP = 30, 0.3
-_SECONDS_PER_TURN = 0.001  # with the GIL, so that a long request's Python delays others little
+_SECONDS_PER_TURN = 0.001  # A short GIL switch interval, so long requests delay others less.
 _INTERRUPTED = 130
 
 
@@ -45,7 +45,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 def serve(
     reader: Reader, listener: socket.socket, token: str | None, workers: int, most_bytes: int
 ) -> None:
-    """Until a signal comes, and the requests that were accepted by then are answered."""
+    """Serves until a signal arrives, and then finishes the requests already accepted."""
     reader.answer("Who won?", "Ada won.")  # A model that cannot answer fails here.
     metrics = Metrics()
     lanes = Lanes(reader, workers, most_bytes, metrics)
@@ -73,7 +73,8 @@ def serve(
 
 
 def _most_connections() -> int:
-    """Fewer than usual if the process may not open so many files."""
+    """Returns the connection limit, after raising the limit on open files if it is too low. If that
+    cannot go high enough, fewer connections are allowed."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 2 * _MOST_CONNECTIONS
     if 0 <= allowed < wanted:

@@ -9,7 +9,7 @@ from pyqa.io.surrogates import whole_characters
 from pyqa.reader.answer import Answer
 
 Text = Annotated[str, AfterValidator(whole_characters)]
-Ignored = Annotated[Any, AfterValidator(lambda _: None)]  # It may be too deep to send on.
+Ignored = Annotated[Any, AfterValidator(lambda _: None)]  # Dropped: it may be deeply nested.
 TopK = Annotated[int, Field(ge=1, le=100)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Pairs = Sequence[tuple[str, list[str]]]
@@ -23,7 +23,8 @@ class _Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_few_keys(cls, given: Any) -> Any:
-        """An error is built for every unknown key, which could take seconds."""
+        """Refuses an object with too many keys, since pydantic builds an error for each unknown
+        one, which could take seconds."""
         if isinstance(given, dict) and len(given) > _MOST_KEYS:
             raise ValueError(f"it has {len(given):,} keys")
         return given
@@ -38,7 +39,7 @@ class Pair(_Request):
 
 
 class Parameters(_Request):
-    """Those of the pipeline."""
+    """The options of the question-answering pipeline."""
 
     top_k: TopK | None = None
     handle_impossible_answer: bool | None = None

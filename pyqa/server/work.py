@@ -21,7 +21,7 @@ Outcome = bytes | Exception  # a response's JSON, or why there is none
 
 
 def cost_of(request: schemas.Request) -> int:
-    """The most words that the model could read, since a word may be a single character.
+    """Estimates a request's work as the most words it could hold: one for each character.
 
     The question is read again for every window of every document.
     """
@@ -39,7 +39,8 @@ def cost_of(request: schemas.Request) -> int:
 
 
 def answer(reader: Reader, requests: list[schemas.Request]) -> list[Outcome]:
-    """One bad request does not spoil the others."""
+    """Answers the requests together. If that fails, it answers each alone, so that one bad request
+    does not fail the others."""
     groups = defaultdict(list)
     for number, request in enumerate(requests):
         groups[limits_from(_options(request))].append(number)

@@ -17,8 +17,10 @@ _LEVELS = 127
 
 
 def packed(given: Mapping[str, NDArray]) -> dict[str, NDArray]:
-    """The weights without the word table. An encoder's embeddings are that table to scale, but for
-    the few rows that did not fit int8."""
+    """Shrinks weights for bundling: drops the word table, and quantises the encoder's layers.
+
+    The encoder's embeddings are a multiple of the word table, so only that scale is kept, with the
+    few rows that were clipped to fit int8."""
     weights = dict(given)
     table = weights.pop(TABLE).astype(np.float64)
     if _PIECES in weights:
@@ -33,7 +35,7 @@ def packed(given: Mapping[str, NDArray]) -> dict[str, NDArray]:
 
 
 def unpacked(given: Mapping[str, NDArray]) -> dict[str, Weight]:
-    """Undoes `packed`, given the table again. Other weights stay as they are."""
+    """Undoes `packed`. `given` must include the word table. Other weights stay as they are."""
     weights: dict[str, Weight] = dict(given)
     for name in [name.removesuffix(_STEPS) for name in given if name.endswith(_STEPS)]:
         weights[name] = Quantised(given[name], given[name + _STEPS])

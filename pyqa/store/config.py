@@ -90,7 +90,7 @@ class ModelConfig(Design):
     overlap_words: NonNegativeInt = 100
     max_answer_words: int = Field(default=15, gt=0, le=10_000)
     temperature: PositiveFloat = 1.0  # divides the start and end logits when answering
-    # The log odds of a window holding an answer are divided by the first, and gain the second.
+    # A window's log odds of an answer become log_odds / odds_temperature + odds_shift.
     odds_temperature: PositiveFloat = 1.0
     odds_shift: float = 0.0
     threshold: float = Field(default=0.5, ge=0, le=1)  # the probability that an answer needs

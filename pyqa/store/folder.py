@@ -69,9 +69,10 @@ def read_model(
     twin: SavedModel | None = None,
     encoder_weights: Callable[[EncoderConfig], dict[str, NDArray]] | None = None,
 ) -> SavedModel:
-    """A `twin` that has the same bundled vocabulary and word table saves reading those again.
+    """Reads a model's folder.
 
-    `encoder_weights` fetches those that format 1's bundled `accurate` left to its source."""
+    `twin` is a loaded model whose bundled vocabulary and word table are reused if they match.
+    `encoder_weights` fetches the BERT weights that format 1's bundled `accurate` did not store."""
     if not folder.is_dir():
         raise PyqaError(f"{folder}: no such model folder")
     config = _read_config(folder / CONFIG)
@@ -106,7 +107,8 @@ def mismatch(folder: Path | None, error: Exception) -> PyqaError:
 
 
 def _read_plans(path: Path, config: ModelConfig) -> Plans | None:
-    """None if the file is missing, damaged or outdated, since the plans can be recorded again."""
+    """Reads the plans. Returns None if the file is missing, damaged or outdated, since they can be
+    recorded again."""
     try:
         saved = read_json(path)
         return (

@@ -28,14 +28,14 @@ def each_name(models: ModelNames) -> list[Any]:
 
 
 def model_files(models: ModelNames) -> list[Path]:
-    """Those that no output may replace."""
+    """Lists the files in the models' local folders, so that no output overwrites them."""
     folders = filter(None, map(local_folder, each_name(models)))
     return [file for folder in folders for file in folder.iterdir()]
 
 
 def local_folder(model: ModelName) -> Path | None:
-    """None for a name on the Hugging Face hub. A path object always means a folder, and so does
-    the name of a folder that holds a model."""
+    """Returns a model's local folder, or None for a name on the Hugging Face hub. A path object
+    always means a folder, and a local model's folder wins over a bundled name."""
     if model is None:
         return BUNDLED[DEFAULT_MODEL]
     if not isinstance(model, str | PathLike) or model == "":
@@ -45,7 +45,7 @@ def local_folder(model: ModelName) -> Path | None:
         return BUNDLED[model]
     if folder.is_dir():
         return folder
-    # A slip in the name of a local folder is not sent to the hub.
+    # A mistyped local path must not be looked up on the hub.
     looks_local = folder.exists() or (len(folder.parts) > 1 and folder.parent.is_dir())
     if isinstance(model, str) and _HUB_NAME.fullmatch(model) and not looks_local:
         return None
@@ -53,7 +53,7 @@ def local_folder(model: ModelName) -> Path | None:
 
 
 def own_folder(model: ModelName) -> Path | None:
-    """None for a Hugging Face checkpoint, whether on the hub or in a folder."""
+    """Returns a pyqa model's folder, or None for a Hugging Face model, local or on the hub."""
     if folder := local_folder(model):
         fields = read_json(folder / "config.json")
         if not isinstance(fields, dict) or "model_type" not in fields:

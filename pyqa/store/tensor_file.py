@@ -17,14 +17,14 @@ _KEY = "pyqa"  # One key, as safetensors writes several in a random order.
 
 
 def write_arrays(path: Path, arrays: Mapping[str, NDArray], notes: Any = None) -> None:
-    """`notes` is anything that JSON can hold."""
+    """Writes the arrays with a checksum, and with `notes`, which may be any JSON value."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = json.dumps({"crc32": checksum(arrays, notes), "notes": notes})
     write_output(path, safetensors.numpy.save(arrays, {_KEY: header}))
 
 
 def read_arrays(path: Path) -> tuple[dict[str, NDArray], Any]:
-    """The arrays and the notes. A file with no checksum is taken as it is."""
+    """Returns the arrays and the notes, after verifying the checksum if the file has one."""
     try:
         with safetensors.safe_open(path, framework="np") as file:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

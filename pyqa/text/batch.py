@@ -15,7 +15,7 @@ from pyqa.text.words import Integers
 
 
 class Batch(NamedTuple, Generic[Array]):
-    """B questions, each on one of P passages. Texts hold numbers of U embedded words."""
+    """B questions, each on one of P passages. Words are indices into U distinct words."""
 
     passages: Array  # [P, n]; a passage that several questions share is here once
     passage_lengths: Array  # [P]
@@ -30,7 +30,7 @@ class Batch(NamedTuple, Generic[Array]):
 
 
 class BatchFormat(NamedTuple):
-    """What one model needs to be told about a text."""
+    """Which inputs a model needs in its batches."""
 
     vocabulary: Vocabulary
     has_characters: bool = False
@@ -44,7 +44,7 @@ class BatchFormat(NamedTuple):
 
 
 class Batcher(NamedTuple):
-    """Pairs questions with stretches of a corpus's passages. Neither may be empty."""
+    """Builds batches from a corpus's questions and spans of its passages. No span may be empty."""
 
     corpus: Corpus
     lexicon: Lexicon
@@ -52,7 +52,7 @@ class Batcher(NamedTuple):
     layout: NDArray[np.uint8] | None  # the code of each passage word
 
     def batch(self, questions: Spans, contexts: Spans, cuts: Spans | None = None) -> Batch[NDArray]:
-        """A batch that numbers its words as the whole lexicon does. Contexts skip their `cuts`."""
+        """Builds a batch whose words index the whole lexicon. `cuts` are left out of contexts."""
         uses, passage_of = _first_uses(*contexts, *(cuts or ()))
         passages = contexts.take(uses)
         places = passages.padded(cuts and cuts.take(uses))
@@ -80,7 +80,7 @@ class Batcher(NamedTuple):
     def batch_with_words(
         self, questions: Spans, contexts: Spans, cuts: Spans | None = None
     ) -> tuple[Batch[NDArray], DistinctWords[NDArray]]:
-        """A batch and just its own words, for when they are embedded anew for each batch."""
+        """Builds a batch and the list of its own distinct words, to be embedded for it alone."""
         batch = self.batch(questions, contexts, cuts)
         distinct = np.union1d(batch.passages, batch.questions)
         renumbered = batch._replace(
@@ -97,7 +97,8 @@ class Batcher(NamedTuple):
 
 
 def _first_uses(*columns: Integers) -> tuple[Integers, Integers]:
-    """Where each distinct row of the columns first appears, and which of those each row equals."""
+    """Finds the distinct rows of the columns. Returns the position where each first appears, and
+    for every row the index of its distinct row."""
     firsts: dict[tuple[int, ...], int] = {}
     rows = zip(*(column.tolist() for column in columns), strict=True)
     first_of_each = list(map(firsts.setdefault, rows, count()))

@@ -1,4 +1,4 @@
-"""Cutting a stream of questions into amounts that are answered at once."""
+"""Splits a stream of questions into chunks that are answered together."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -6,16 +6,16 @@ from typing import TypeVar
 T = TypeVar("T")
 Query = tuple[str, Sequence[str]]  # a question and its documents
 
-_CHUNK_CHARACTERS = 8_000_000  # Bounds memory, and still finds the questions that share a text.
+_CHUNK_CHARACTERS = 8_000_000  # Bounds memory, yet lets many questions share a text.
 _CHARACTERS_PER_DOCUMENT = 100
 _PART_CHARACTERS = 400_000
-_REREADING_COST = 0.1  # of a text that the part already has, against a new one
+_REREADING_COST = 0.1  # the cost of each question on a text, relative to the text's size
 
 
 def chunked(
     items: Iterable[T], query_of: Callable[[T], Query], shares: int = 1
 ) -> Iterator[list[T]]:
-    """Lists of items, in order, each with enough text for `shares` readers."""
+    """Groups the items, in order, into lists of about `shares` chunks' worth of text."""
     chunk, characters = [], 0
     for item in items:
         chunk.append(item)
@@ -28,8 +28,8 @@ def chunked(
 
 
 def parts_of(chunk: list[Query]) -> Iterator[list[int]]:
-    """Groups of a chunk's positions, small enough that one can be split into words while another
-    is being read. Questions on the same documents stay together, so that those are split once."""
+    """Splits a chunk into parts, as lists of positions, so that one can be tokenised while the
+    model reads another. Questions on the same documents stay together, to tokenise those once."""
     by_documents: dict[tuple[str, ...], list[int]] = {}
     for position, (_, documents) in enumerate(chunk):
         by_documents.setdefault(tuple(documents), []).append(position)

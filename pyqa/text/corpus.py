@@ -29,8 +29,8 @@ class Spans(NamedTuple):
         return shifts + np.arange(len(shifts))
 
     def padded(self, cuts: "Spans | None" = None) -> Integers:
-        """Each stretch's positions as a row, padded with its last. A row steps over its cut,
-        which its length does not count."""
+        """Returns a row of positions for each stretch, padded by repeating its last. A row skips
+        the positions in its entry of `cuts`, which its length does not count."""
         steps = np.minimum(np.arange(self.length.max()), self.length[:, None] - 1)
         positions = self.first[:, None] + steps
         if cuts is not None:
@@ -39,7 +39,8 @@ class Spans(NamedTuple):
 
 
 class Corpus:
-    """Passages and then questions, as numbers of their distinct `spellings`."""
+    """Passages and questions split into words. `words` holds them all, passages first, as indices
+    into the distinct `spellings`."""
 
     def __init__(self, questions: Sequence[str], passages: Sequence[str]) -> None:
         numbering: dict[str, int] = defaultdict(count().__next__)

@@ -27,7 +27,7 @@ LAYOUT_COUNT = LAYOUT_FLAGS.shape[1]
 
 
 def layout_codes(corpus: Corpus) -> NDArray[np.uint8]:
-    """One for each word of the corpus's passages."""
+    """Returns a code for each passage word, of the gaps before and after it and its column."""
     gaps = np.frombuffer(bytearray(corpus.gaps) + _LAST_GAP, np.uint8)
     gaps[corpus.passages.first] = Gap.PARAGRAPH
     before, after = gaps[:-1], gaps[1:]

@@ -25,7 +25,7 @@ class DistinctWords(NamedTuple, Generic[Array]):
     table_rows: Array  # the words' rows, one word after another
     offsets: Array  # [U]: where each word's rows begin
     shapes: Array  # [U, SHAPE_COUNT]
-    characters: Array | None  # [U, letters]: the codes of its first ones, and then zeros
+    characters: Array | None  # [U, letters]: codes of a word's first characters, zero-padded
 
 
 class Lexicon:

@@ -15,7 +15,7 @@ MOST_PIECES_PER_WORD = 8
 class PieceFormat(NamedTuple):
     opening: int  # the pieces that begin and end each sequence
     closing: int
-    longest: int  # sequence, counting those two
+    longest: int  # the most pieces in a sequence, counting those two
     cell_end: int  # the pieces that stand for a wide gap and for a line break
     line_end: int
 
@@ -37,7 +37,8 @@ def make_pieces(
     form: PieceFormat,
     gaps: Integers | None = None,
 ) -> Pieces[NDArray]:
-    """With the `gaps` after the words, a mark closes each line and cell that no full stop does."""
+    """Turns rows of words into sequences of word pieces. Given the `gaps` after the words, it adds
+    a separator piece after each line or table cell that does not end a sentence."""
     first, counts = lexicon.pieces.take(words)
     counts = np.minimum(counts, MOST_PIECES_PER_WORD)
     counts *= np.arange(words.shape[1]) < lengths[:, None]

@@ -78,8 +78,8 @@ _VALUE = regex.compile(
 
 
 def value_offsets(corpus: Corpus) -> tuple[Integers, Integers]:
-    """Where an answer starts and ends if it does so at each passage word: at the word's own
-    offsets, or at those of the value that the word is a part of."""
+    """Returns, for each passage word, the character offsets of an answer that starts or ends there.
+    They are the word's own, or those of the whole value if the word is part of one."""
     starts, ends = corpus.starts.copy(), corpus.ends.copy()
     for text, base, length in zip(
         corpus.passage_texts, *(x.tolist() for x in corpus.passages), strict=True

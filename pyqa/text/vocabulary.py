@@ -18,7 +18,7 @@ from pyqa.text.words import Integers
 VocabularyKind = Literal["pieces", "words"]
 
 
-_LONGEST_WORD = 200  # The rest of a longer one says nothing more, and is slow to tokenise.
+_LONGEST_WORD = 200  # Longer words are truncated, since they are slow to tokenise.
 
 
 def tokenisable(word: str) -> str:
@@ -77,7 +77,7 @@ class PieceVocabulary:
         return rows, counts
 
     def _pieces(self, word: str) -> list[int]:
-        # BERT's stages before its model can only lower-case such a word, and take most of the time.
+        # Skip BERT's slow normaliser and pre-tokenizer, which at most lower-case a plain word.
         if self._is_bert and _is_plain(word):
             word = word[:_LONGEST_WORD].lower() if self._is_uncased else word[:_LONGEST_WORD]
             return [piece.id for piece in self._model.tokenize(word)]

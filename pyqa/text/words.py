@@ -17,7 +17,7 @@ Integers = NDArray[np.int64]
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 LETTER = rf"[\w--[{_UNSPACED}]]"
 _JOINER = r"\xad\u2060"  # invisible within a word
-# 1,000.5 and 3,50 are numbers, but the commas of North,980,1015 part cells.
+# 1,000.5 and 3,50 are numbers, but the commas of North,980,1015 separate cells.
 NUMBER_WITH_COMMAS = r"""(?:
     (?= [A-Za-z]{0,4} [\d.]{1,40} ,\d ) (?! [QH][1-4], )
     (?: (?<! [\w%] , \p{Sc}? )
@@ -49,12 +49,12 @@ SHAPE_COUNT, PUNCTUATION_FLAG, SENTENCE_END_FLAG = 6, 4, 5
 
 
 class Gap:
-    """What stands between two words. NumPy is slow with the members of an enum."""
+    """The kinds of white space between two words. Plain integers, as NumPy is slow with enums."""
 
     SPACE = 0
     NONE = 1
     WIDE = 2  # a tab, or several spaces
-    WRAP = 3  # a line break after a full line, which only `layout_codes` tells from the next
+    WRAP = 3  # a line break in wrapped text; only `layout_codes` tells it from LINE
     LINE = 4
     PARAGRAPH = 5  # an empty line
 
@@ -63,7 +63,7 @@ GAP_COUNT = 6
 
 
 class Words(NamedTuple):
-    """`text[starts[i]:ends[i]] == spellings[i]`"""
+    """A text's words and their offsets: `text[starts[i]:ends[i]] == spellings[i]`."""
 
     spellings: list[str]
     starts: Integers
@@ -72,7 +72,7 @@ class Words(NamedTuple):
 
 
 def without_shouting(question: str) -> str:
-    """Capitals throughout say as little about names as no capitals do."""
+    """Lower-cases a question typed all in capitals, whose case tells nothing."""
     return question.lower() if question.isupper() else question
 
 

@@ -22,7 +22,7 @@ from pyqa.reader.reader import Reader
 
 _FEWEST_TO_CALIBRATE, _MOST_TO_CALIBRATE = 200, 3000
 _FEWEST_UNANSWERABLE = 100
-_SCORE_PER_LOG_TEMPERATURE = 0.4  # about how fast a reader's mean score falls
+_SCORE_PER_LOG_TEMPERATURE = 0.4  # roughly how far the mean score falls per unit of log T
 _CALIBRATION_STEPS = 3
 
 
@@ -46,9 +46,11 @@ def validate(
 
 
 def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> bool:
-    """Sets the temperature at which the best answer's mean score is the share of them that match
-    the first label, and the odds of an answer if enough questions have none. With too few
-    questions to tell, it does nothing and returns False."""
+    """Calibrates the model's scores on held-out examples, and updates its config.
+
+    It sets the temperature so that the best answers' mean score equals the share of them that match
+    the first label. With enough unanswerable questions, it also calibrates the odds of an answer.
+    With too few answerable ones, it does nothing and returns False."""
     answerable = [example for example in examples if example.labels]
     if len(answerable) < _FEWEST_TO_CALIBRATE:
         return False
@@ -69,7 +71,8 @@ def calibrate(model: Model, hardware: Hardware, examples: Sequence[Example]) -> 
 
 
 def _calibrate_odds(model: Model, hardware: Hardware, examples: Sequence[Example]) -> None:
-    """Makes the probability that a text holds an answer follow how often it does."""
+    """Fits `odds_temperature` and `odds_shift`, so that the predicted probability of an answer
+    matches how often there is one."""
     model.config = model.config.model_copy(update={"odds_temperature": 1.0, "odds_shift": 0.0})
     found = _reader(model, hardware).rank((e.question, e.context) for e in examples)
     temperature, shift = fit_odds(

@@ -36,7 +36,7 @@ def check_shape(name: str, tensor: Tensor, *expected: int) -> None:
 def checked_lengths(
     name: str, lengths: Lengths, like: Tensor, backend: str, axis: int = 1
 ) -> Tensor:
-    """Lengths as int64 on the device of `like`, whose `axis` they measure.
+    """Checks lengths along `axis` of `like`, and returns them as int64 on its device.
 
     Lengths that are already on a GPU are not read, since that would wait for the device; the
     back ends clamp them.

@@ -46,7 +46,8 @@ def cpu_kernel(name: str, arguments: str) -> Callable[..., None]:
 
 
 def apply(function: type[torch.autograd.Function], *inputs: Any) -> Any:
-    """`function.apply`. torch.compile refuses one tensor given twice, but takes two views of it."""
+    """Calls `function.apply`. Under torch.compile it passes a view of each tensor, since the
+    compiler refuses the same tensor given twice."""
     if torch.compiler.is_compiling():
         inputs = tuple(x.view_as(x) if isinstance(x, Tensor) else x for x in inputs)
     return function.apply(*inputs)

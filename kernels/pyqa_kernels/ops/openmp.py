@@ -36,7 +36,7 @@ def brief_spinning() -> Iterator[None]:
     """Has idle OpenMP threads sleep at once, where they would spin for milliseconds.
 
     GNU OpenMP reads GOMP_SPINCOUNT only as it loads. But, as its manual says there, it hardly
-    spins while it has more threads than processors, so this keeps enough of them asleep."""
+    spins while it has more threads than processors, so this keeps extra, idle threads alive."""
     if not _has_openmp or torch.get_num_threads() == 1:
         yield
         return

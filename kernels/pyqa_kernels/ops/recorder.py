@@ -32,8 +32,9 @@ def record(
     inputs: Inputs,
     weights: Mapping[str, Tensor],
 ) -> Recording:
-    """Calls the function twice, on inputs of two sizes, without running any kernel. A size that
-    differs between the calls is one of the inputs' axes."""
+    """Records the kernel calls that `function` makes, without running the kernels.
+
+    It is called twice, on inputs of different sizes, to find which sizes depend on the inputs."""
     axes = list(dict.fromkeys(x for _, shape in inputs.values() for x in shape if type(x) is str))
     sizes = [dict(zip(axes, count(first), strict=False)) for first in (2, 3 + len(axes))]
     first, second = (_recorded(function, inputs, weights, size) for size in sizes)
@@ -70,7 +71,8 @@ def _recorded(
 
 
 class _Recorder(TorchFunctionMode):
-    """Knows each tensor by its address, and keeps it alive so that no other can take that."""
+    """Collects kernel calls as steps. It identifies tensors by address, and keeps them alive so
+    that no address is reused."""
 
     def __init__(self, known: Mapping[str, Mapping[str, Tensor]]) -> None:
         super().__init__()
@@ -116,7 +118,7 @@ class _Recorder(TorchFunctionMode):
 
 
 def _unified(first: Any, second: Any, axes: Mapping[tuple[int, int], str], key: str = "") -> Any:
-    """The two recordings as one, with an axis's name wherever their shapes differ."""
+    """Merges two recordings, putting an axis's name wherever their shapes differ."""
     if first == second:
         return first
     if isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys():

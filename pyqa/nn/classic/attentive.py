@@ -42,7 +42,8 @@ class PositionalHead(nn.Module):
         self.positions = positions
 
     def forward(self, a: Tensor) -> Tensor:
-        """[B, n] -> [B, 2, n]. In a window longer than any in training, the rest score zero."""
+        """Maps attention weights [B, n] to start and end scores [B, 2, n]. Words beyond the first
+        `positions` score zero."""
         spare = self.positions - a.shape[1]
         both = torch.stack([layer(functional.pad(a, (0, spare))) for layer in self.layers], dim=1)
         return functional.pad(both.float(), (0, -spare))

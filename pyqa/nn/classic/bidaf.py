@@ -20,7 +20,7 @@ class Bidaf(Network):
         )
         self.add_encoder(config, lambda: LSTM(2 * d, d, bidirectional=True))
         self.similarity = pointers(3, 2 * d)
-        # As a dot product at first, a word already attends to its own kind in the other text.
+        # Start near a dot product, so that words attend to similar words from the first step.
         nn.init.ones_(self.similarity[2])
         self.first_lstm = LSTM(8 * d, d, bidirectional=True)
         self.second_lstm = LSTM(2 * d, d, bidirectional=True)

@@ -28,7 +28,8 @@ class CoattentionEncoder(Network):
         self.fusion = LSTM((3 if self.attends else 2) * d, d, bidirectional=True)
 
     def read(self, batch: Batch, words: Tensor) -> tuple[Tensor, Attention | None]:
-        """U [B, n, 2d]"""
+        """Returns the coattention encoding U [B, n, 2d], and a function for its attention
+        weights."""
         n, m, extra = batch.context_lengths, batch.question_lengths, 0
         p, q = self.encode(batch, *self.texts(batch, words))
         if self.sentinels is not None:

@@ -61,7 +61,7 @@ class HighwayMaxout(nn.Module):
         self.third = Linear(2 * d, pool)  # W_3
 
     def guess(self, u: Tensor, of_words: Tensor, state: list[Tensor], n: Tensor) -> Tensor:
-        """[B, n], and -inf at padding. `of_words` is `from_word(u)`."""
+        """Scores each word [B, n], with -inf at padding. `of_words` is `from_word(u)`."""
         joined = torch.cat(state, dim=1)
         with torch.no_grad():
             logits = self._score(of_words, joined, n)

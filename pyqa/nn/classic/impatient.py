@@ -11,7 +11,8 @@ from pyqa.text.batch import Batch
 from pyqa_kernels import Linear, attention, coattention_softmax, take_rows
 from pyqa_kernels.ops.masking import length_mask
 
-# Muon grows a matrix's gain to about 2, at which the memory is chaotic and the query saturates.
+# These damp two layers. Muon grows a matrix's gain to about 2, which would make the memory chaotic
+# and saturate the query.
 CARRY_GAIN, JOIN_GAIN = 0.25, 0.5
 
 
@@ -53,7 +54,8 @@ class Impatient(Attentive):
     def _reread(
         self, p: Tensor, keys: Tensor, q: Tensor, n: Tensor, m: Tensor
     ) -> tuple[Tensor, list[Tensor]]:
-        """r_m [B, 2d], and each step's attention scores [rows, n]."""
+        """Attends to the passage once per question word. Returns the final memory r_m [B, 2d], and
+        each step's attention scores [rows, n]."""
         r, finished, scores = torch.zeros_like(p[:, 0]), [], []
         for word, rows in zip(q.unbind(1), length_mask(m, q.shape[1]).sum(0).tolist(), strict=True):
             if rows < len(r):

@@ -1,4 +1,4 @@
-"""Training a costly scorer of single words on a few words of each passage.
+"""Speeds up training a costly word scorer by backpropagating through only a few words.
 
 A softmax's gradient lies almost wholly on the answer and its rivals. Priority sampling (Duffield,
 Lund and Thorup) keeps those words and a few others, weighted so that the sum stays unbiased.
@@ -15,7 +15,8 @@ _WORDS = 12
 def with_sampled_gradient(
     logits: Tensor, scorer: nn.Module, words: Tensor, state: Tensor
 ) -> Tensor:
-    """`logits` [B, n] are `scorer(words, state)`, worked out without a gradient."""
+    """Gives `logits` [B, n] a gradient that is estimated from a sample of the words. They must be
+    `scorer(words, state)`, computed without a gradient."""
     if not torch.is_grad_enabled():
         return logits
     return _Sampled.apply(logits, scorer, words, state, *scorer.parameters())
@@ -42,7 +43,7 @@ class _Sampled(torch.autograd.Function):
 
 
 def priority_sample(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`count` positions in each row, and weights there whose expectation is `values`."""
+    """Samples `count` positions per row, with weights that estimate `values` without bias."""
     if values.shape[1] <= count:
         return torch.arange(values.shape[1], device=values.device).expand_as(values), values
     priorities, positions = (values.abs() / (1 - torch.rand_like(values))).topk(count + 1)

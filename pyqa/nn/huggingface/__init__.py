@@ -1,1 +1,1 @@
-"""Hugging Face checkpoints as pyqa's readers."""
+"""Hugging Face models as pyqa's readers."""

@@ -1,4 +1,4 @@
-"""Opening a Hugging Face checkpoint for extractive question answering."""
+"""Opening a Hugging Face model for extractive question answering."""
 
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from pyqa.nn.huggingface.scorer import HuggingFaceScorer
 @torch_settings()
 def open_transformer(name: str, hardware: Hardware) -> HuggingFaceScorer:
     model_file(name, "config.json", "The bundled readers are 'fast' and 'accurate'.")
-    with needing_extra("transformers", f"{name} is a Hugging Face checkpoint, which"):
+    with needing_extra("transformers", f"{name} is a Hugging Face model, which"):
         import transformers
 
         from pyqa.nn.huggingface.ops import use_int8_linears, use_native_attention
@@ -27,7 +27,7 @@ def open_transformer(name: str, hardware: Hardware) -> HuggingFaceScorer:
     except Exception as error:  # Each model class and file format raises its own kinds.
         cause = str(error).strip().partition("\n")[0]
         raise PyqaError(f"{name}: transformers cannot open it ({cause})") from error
-    if missing := sorted(report["missing_keys"]):  # transformers would make them up at random.
+    if missing := sorted(report["missing_keys"]):  # transformers would initialise them at random.
         raise PyqaError(f"{name}: not trained for question answering, as it has no {missing[0]}")
     _check_tokenizer(tokenizer, name)
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers makes up an empty one.
@@ -40,7 +40,7 @@ def open_transformer(name: str, hardware: Hardware) -> HuggingFaceScorer:
 
 
 def adopt_transformer(model: Any, tokenizer: Any, device: str | None) -> HuggingFaceScorer:
-    """For a model that the caller has loaded. It keeps its own layers and precision."""
+    """Wraps a model that the caller has already loaded, keeping its layers and precision."""
     if not type(model).__name__.endswith("ForQuestionAnswering"):
         raise PyqaError(f"{type(model).__name__} is not a model for extractive question answering")
     _check_tokenizer(tokenizer, type(model).__name__)

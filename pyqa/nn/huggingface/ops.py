@@ -1,4 +1,4 @@
-"""Putting pyqa's CPU ops under a transformers model."""
+"""Replaces a Hugging Face model's attention and linear layers with pyqa's CPU ops."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedM
 
 from pyqa_kernels import Linear, attention, use_int8
 
-# Their attention has no window, bias or mask other than for padding.
+# Model types whose attention has no window, bias or mask other than for padding.
 _PLAIN_ATTENTION = {"bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"}
 _FEWEST_INT8_OUTPUTS = 64  # The answer head stays in floats.
 

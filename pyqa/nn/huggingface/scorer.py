@@ -25,7 +25,7 @@ from pyqa.text.vocabulary import tokenisable
 from pyqa.text.windows import Window, Windowing
 from pyqa.text.words import Integers, without_shouting
 
-# The settings that nearly all such checkpoints were trained with.
+# The settings that nearly all Hugging Face question-answering models were trained with.
 _ROW_TOKENS, _OVERLAP_TOKENS, _ANSWER_WORDS = 384, 128, 30
 _BLOCK_WORDS, _BLOCKS_AT_ONCE = 2000, 32  # The tokenizer takes a kilobyte for each word.
 _BATCH_TOKENS = {"cpu": 1500, "cuda": 50_000}
@@ -103,7 +103,7 @@ class _Session:
         self._last_words = np.minimum(last_words, self._first_words + min(self._longest, row) - 1)
 
     def windows(self, question: int, passage: int) -> list[Window]:
-        """Cut by tokens, with each bound then moved on to the start of a word."""
+        """Cuts the passage into windows by token count, and moves each bound to a word's start."""
         base, length = (int(column[passage]) for column in self._passages)
         first, last = self._first_words.searchsorted([base, base + length])
         size = self._room - len(self._questions[question])
@@ -169,20 +169,20 @@ class _Session:
         width, places = int(windows.length.max()), contexts.positions()
         for_words = []
         for logits, words in ((start, self._first_words), (end, self._last_words)):
-            # Every other token goes to one more word, which is then dropped.
+            # Tokens outside the context go to an extra column, which is then dropped.
             owners = np.full(tokens.shape, width)
             owners[in_context] = words[places] - windows.first.repeat(contexts.length)
             owners[in_context] = owners[in_context].clip(
                 max=windows.length.repeat(contexts.length) - 1
             )
             for_words.append(_pooled(logits, on(device, owners), width))
-        # A span's odds against no answer are then those that the checkpoint's own logits give.
+        # This keeps each span's odds against no answer as the model's own logits give them.
         first, last, none = (x.cpu().numpy() for x in (*for_words, no_answer))
         return first, last, (log_sum_exp(first) + log_sum_exp(last))[:, 0] - none
 
 
 def _pooled(logits: Tensor, owners: Tensor, width: int) -> Tensor:
-    """The log of each word's total over its tokens."""
+    """Combines token logits into word logits, by log-sum-exp over each word's tokens."""
     totals = torch.zeros(len(logits), width + 1, dtype=torch.float64, device=logits.device)
     return totals.scatter_add_(1, owners, logits.double().exp())[:, :width].log().float()
 

@@ -22,7 +22,7 @@ _backward = cpu_kernel(
 
 
 def attention(*inputs: Any) -> Tensor:
-    """Takes the reference's arguments."""
+    """Runs attention on the C++ kernels, with the arguments of `reference.attention`."""
     return apply(_Attention, *inputs) if needs_gradient(*inputs[:3]) else _output(*inputs)
 
 

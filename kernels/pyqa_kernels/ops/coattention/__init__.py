@@ -80,6 +80,7 @@ def _choose_backend(asked: str | None, like: Tensor) -> str:
 
 
 def _cast_side(values: Tensor, keys: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """Keys that are the values stay the values, so that a kernel can sum their gradients."""
+    """Casts values and keys. If they are one tensor they stay one, so that a kernel can sum their
+    gradients."""
     cast_values = arguments.cast(values, dtype)
     return cast_values, cast_values if keys is values else arguments.cast(keys, dtype)

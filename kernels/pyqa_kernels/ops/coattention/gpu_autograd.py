@@ -42,7 +42,7 @@ _backward = _custom_op("backward", 10, 4, lambda *inputs: _like(*inputs[:4]))
 
 
 def coattention(*inputs: Tensor) -> tuple[Tensor, Tensor]:
-    """Takes the reference's arguments."""
+    """Runs coattention on the Triton kernels, with the arguments of `reference.coattention`."""
     attended, coattended, _, _ = _forward(*inputs)
     return attended, coattended
 

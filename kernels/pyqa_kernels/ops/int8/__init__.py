@@ -22,5 +22,5 @@ def use_int8(module: Module) -> Module:
 
 
 def packed(weight: Tensor, parts: int = 1) -> Tensor:
-    """`parts` matrices, one below another, in the layout of csrc/common/int8.h."""
+    """Packs a weight of `parts` stacked matrices into the int8 layout of csrc/common/int8.h."""
     return torch.from_numpy(runtime.pack_int8(weight.detach().float().contiguous().numpy(), parts))

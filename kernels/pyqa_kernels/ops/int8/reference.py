@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def round_weight(weight: Tensor, levels: int) -> tuple[Tensor, Tensor]:
-    """Integers from -levels to levels, and each output's step between them."""
+    """Rounds each row to integers from -levels to levels. Returns them and each row's scale."""
     steps = weight.abs().amax(1, keepdim=True).clamp(min=1e-30) / levels
     return (weight / steps).round_(), steps
 

@@ -63,7 +63,8 @@ class Linear(nn.Linear):
 
 
 def _numbered(terms: list[Term]) -> tuple[list[Tensor], _Pairs]:
-    """The distinct tensors, and each term as its tensor's number and its factor's, or -1."""
+    """Returns the distinct tensors, and each term as a pair of indices into them. The second index
+    is -1 unless the term is a product."""
     inputs: list[Tensor] = []
 
     def number(tensor: Tensor) -> int:

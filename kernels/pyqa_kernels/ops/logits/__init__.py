@@ -1,4 +1,4 @@
-"""A reader's last step. Gradients go through the reference."""
+"""Turns word scores into start, end and no-answer logits. Gradients go through the reference."""
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ def span_logits(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Start and end logits [B, n], which are -inf at padding, and the logit of no answer [B].
 
-    `scores` [B, 3, n] rate each word as a start, as an end, and by the doubt in that start. The
+    `scores` [B, 3, n] hold each word's start, end and no-answer ("doubt") scores. The
     logit of no answer is the mean doubt, weighted by the starts' probabilities. No row is empty.
     """
     if scores.dtype != torch.float32 or not arguments.runs_without_gradient(backend, scores):

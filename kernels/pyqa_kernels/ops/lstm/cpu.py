@@ -34,13 +34,13 @@ def _hidden(weights: Sequence[Tensor]) -> int:
 
 
 def _shares(batch: int, directions: int) -> int:
-    """How many stretches of the batch to make. A task is one direction of one stretch."""
+    """How many slices to split the batch into. Each task runs one direction of one slice."""
     if torch.compiler.is_compiling():
         threads = _THREADS_AT_IMPORT
     else:  # A recording must suit any batch.
         threads = 1 if RECORDER.get() else torch.get_num_threads()
     if batch >= _ROWS_PER_THREAD * threads:
-        return threads  # Each thread then keeps to the rows that other ops give it.
+        return threads  # Each thread then gets the same rows as in the other ops.
     return max(1, min(batch, threads // math.gcd(threads, directions)))
 
 

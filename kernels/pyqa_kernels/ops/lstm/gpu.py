@@ -21,7 +21,7 @@ def lstm(x: Tensor, lengths: Tensor, weights: list[Tensor]) -> Tensor:
     x = zero_padding(x, lengths)
     output = _forward_in_time(x, weights[:4])
     if len(weights) > 4:
-        # Reverses the real steps and the padding apart, so applying it twice undoes it.
+        # Reverses the real steps and the padding separately, so applying it twice undoes it.
         last = lengths.clamp(0, steps)[:, None] - 1
         mirror = ((last - torch.arange(steps, device=x.device)) % steps)[..., None]
         backward = _forward_in_time(x.take_along_dim(mirror, 1), weights[4:])

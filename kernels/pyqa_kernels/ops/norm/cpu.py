@@ -51,7 +51,7 @@ class _AddNorm(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
         output, gains, lengths = ctx.saved_tensors
-        # Terms of one scale have one gradient.
+        # Terms with the same scale have the same gradient, so it is computed once.
         grads = {scale: torch.empty_like(output) for scale in dict.fromkeys(ctx.scales)}
         _backward(output, gains, tuple(grads), lengths, grad_output.contiguous(), [*grads.values()])
         return None, None, *(grads[scale] for scale in ctx.scales)

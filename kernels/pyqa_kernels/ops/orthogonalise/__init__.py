@@ -1,4 +1,4 @@
-"""The costly part of the Muon optimiser."""
+"""Approximate orthogonalisation of matrices, which is the costly part of the Muon optimiser."""
 
 from collections.abc import Sequence
 

@@ -17,7 +17,7 @@ _backward = cpu_kernel(
 
 
 def point(*inputs: Tensor) -> Tensor:
-    """Takes the reference's arguments."""
+    """Runs `point` on the C++ kernels, with the arguments of `reference.point`."""
     return apply(_Point, *inputs) if needs_gradient(*inputs) else _scores(*inputs)
 
 

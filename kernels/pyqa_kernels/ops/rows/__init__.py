@@ -35,9 +35,9 @@ def embedding_bag(
     centre: Tensor | None = None,
     backend: str | None = None,
 ) -> Tensor:
-    """Each bag's sum of rows, over its size to the `power`: [*offsets.shape, d].
+    """Sums each bag's rows and divides by its size to the `power`: [*offsets.shape, d].
 
-    `offsets` say where each bag begins in `numbers`, which count the rows of `table` [..., d].
+    `offsets` say where each bag begins in `numbers`, which index the rows of `table` [..., d].
     With a `centre` [d], that is subtracted, and the result is scaled to a mean square of one.
     """
     dtype = _result_dtype(table)

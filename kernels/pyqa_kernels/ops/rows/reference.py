@@ -7,7 +7,7 @@ from torch.nn import functional
 
 def take_rows(table: Tensor, numbers: Tensor) -> Tensor:
     rows = table.flatten(1)
-    # Each device has one route whose gradient is both fast and repeatable.
+    # Each device uses the op whose gradient is both fast and deterministic there.
     if table.is_cpu:
         taken = rows.index_select(0, numbers.flatten())
     else:

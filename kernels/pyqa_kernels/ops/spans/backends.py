@@ -22,7 +22,7 @@ def search(
     top_k: int,
     backend: str | None,
 ) -> Spans:
-    """Leaves most checks of the arrays to the compiled module, where they cost less."""
+    """Runs the span search. Most array checks are left to the compiled module, for speed."""
     library = library_of(start_logits, "start_logits")
     if library_of(end_logits, "end_logits") is not library:
         raise TypeError("start_logits and end_logits must be arrays of the same library")
@@ -107,7 +107,8 @@ def _run_reference(
 def _run_on_host_copies(
     library: Library, start_logits: Any, end_logits: Any, lengths: Any, max_length: int, top_k: int
 ) -> Spans:
-    """For devices with no kernel, where the reference's quadratic memory would be too much."""
+    """Searches on CPU copies of the logits, for devices with no kernel. The reference would need
+    quadratic memory."""
     starts, ends, lengths = _as_tensors(library, start_logits, end_logits, lengths)
     lengths = lengths.cpu().clamp(0, starts.shape[1])
     spans = search(starts.cpu(), ends.cpu(), lengths, max_length, top_k, "native")

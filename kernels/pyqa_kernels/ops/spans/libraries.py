@@ -76,7 +76,7 @@ class NumPy:
         raise TypeError("NumPy arrays have no CUDA stream")
 
     def to_tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array.copy())  # Tensors cannot be read-only or run backwards.
+        return torch.from_numpy(array.copy())  # Tensors allow no read-only or reversed arrays.
 
     def from_tensor(self, tensor: Tensor, like: np.ndarray) -> np.ndarray:
         return tensor.numpy()

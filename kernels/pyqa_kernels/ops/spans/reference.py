@@ -1,4 +1,4 @@
-"""The span search as its definition: score every pair, and sort."""
+"""The reference span search: score every pair of a start and an end, and sort."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from pyqa_kernels.ops.masking import length_mask
 def best_spans(
     start_logits: Tensor, end_logits: Tensor, lengths: Tensor, max_length: int, top_k: int
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Takes time and memory quadratic in the length."""
+    """Finds the best spans by brute force, in time and memory quadratic in the length."""
     width = start_logits.shape[1]
     dtype = torch.promote_types(start_logits.dtype, torch.float32)
     scores = start_logits.to(dtype)[:, :, None] + end_logits.to(dtype)[:, None, :]  # [B, n, n]
