@@ -3,6 +3,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
+#include <unistd.h>
 
 #include "common/ops.h"
 #include "common/threads.h"
@@ -104,6 +105,22 @@ Array array_from(const py::array& source) {
   return array;
 }
 
+// Releases the GIL while it lives. Python ends a daemon thread that asks for the GIL during
+// shutdown by unwinding it, which would abort the process, so such a thread sleeps instead.
+class WithoutGil {
+ public:
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* const state_ = PyEval_SaveThread();
+};
+
 using NumpyArrays = std::vector<py::array>;
 
 std::vector<Array> arrays_from(const NumpyArrays& sources) {
@@ -172,7 +189,7 @@ class Run {
   }
 
   const std::vector<NumpyArrays>& finish() {
-    const py::gil_scoped_release without_gil;
+    const WithoutGil without_gil;
     job_->finish();
     return outputs_;
   }
@@ -225,7 +242,7 @@ struct pybind11::detail::type_caster<pyqa::Array> {
 
 PYBIND11_MODULE(_native, module) {
   using namespace pyqa;
-  const py::call_guard<py::gil_scoped_release> without_gil;
+  const py::call_guard<WithoutGil> without_gil;
 
   py::class_<Run>(module, "Run").def("finish", &Run::finish);
   py::class_<BoundPlan, std::shared_ptr<BoundPlan>>(module, "Plan")

@@ -1,8 +1,12 @@
 """The errors that pyqa raises for problems that the user can fix."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+
+# A thread that sets this has its work abandoned, between batches, once the function returns True.
+IS_UNWANTED: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=bool)
 
 
 class PyqaError(ValueError):
@@ -26,6 +30,11 @@ class QuestionError(PyqaError):
 
     def __str__(self) -> str:
         return f"question {self.index}: {self.cause}"
+
+
+def stop_if_unwanted() -> None:
+    if IS_UNWANTED.get()():
+        raise PyqaError("the answers are no longer wanted")
 
 
 def cause_of(problem: Mapping[str, Any]) -> str:

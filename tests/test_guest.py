@@ -57,6 +57,20 @@ def test_it_starts_as_many_threads_as_it_may_use_and_ends_them():
     assert python(program).split() == ["0", "0", "2", "0"]
 
 
+def test_python_may_exit_while_a_daemon_thread_answers():
+    program = """if True:
+        import threading, time, pyqa
+        reader = pyqa.load()
+        def answer():
+            while True:
+                reader.answer("Who won?", "Ada won. " * 50)
+        for _ in range(4):
+            threading.Thread(target=answer, daemon=True).start()
+        time.sleep(0.3)
+    """
+    assert python(program) == ""
+
+
 def test_the_number_of_threads_changes_no_answer(sample):
     pairs = [(e.question, e.context) for e in sample[::4]]
     one, three = (pyqa.load(threads=threads) for threads in (1, 3))

@@ -1,4 +1,4 @@
-"""Hugging Face checkpoints behind the reader, and a BERT's layers inside `accurate`."""
+"""Hugging Face models behind the reader, and a BERT's layers inside `accurate`."""
 
 import math
 import shutil

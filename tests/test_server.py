@@ -164,8 +164,8 @@ def test_a_full_lane_refuses_and_drops_what_no_one_waits_for(monkeypatch):
         is_free.set()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
-    refused = lanes.OverloadError
-    assert list(map(type, asyncio.run(crowd()))) == [bytes, refused, bytes, bytes, refused]
+    left, refused = lanes.ClientLeftError, lanes.OverloadError
+    assert list(map(type, asyncio.run(crowd()))) == [bytes, left, bytes, bytes, refused]
     assert both.stop(60)
 
 

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,3 +75,15 @@ def test_values_hold_their_words_and_never_overlap_or_leave_their_text(texts):
         assert (starts[own] == alone[0]).all() and (ends[own] == alone[1]).all()
         bounds = [x for pair in dict.fromkeys(zip(*alone, strict=True)) for x in pair]
         assert bounds == sorted(bounds)
+
+
+@given(st.lists(st.text("aZ10.,-@/:$ \r\n\u0301\xad北。") | st.sampled_from(WHOLE)).map(" ".join))
+def test_cutting_a_long_text_into_blocks_changes_no_word_or_value(text):
+    def found():
+        corpus = Corpus([], [text])
+        arrays = corpus.words, corpus.starts, corpus.ends, *value_offsets(corpus)
+        return corpus.spellings, corpus.gaps, [array.tolist() for array in arrays]
+
+    with mock.patch("pyqa.text.words._BLOCK_CHARACTERS", 1):
+        in_blocks = found()
+    assert in_blocks == found()

@@ -1,6 +1,7 @@
 #include "common/threads.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -45,6 +46,7 @@ struct {
 } openmp;
 
 thread_local bool uses_own_threads = false;
+Index forks = 0;
 
 }  // namespace
 
@@ -66,15 +68,19 @@ void Counter::wait_for(Index value) {
 // Threads start when a job needs them, and end when they have long had nothing to do.
 class Pool {
  public:
-  // A forked child has none of the threads, and perhaps a locked mutex, so it gets a new pool.
-  // No pool is ever destroyed, because its threads may outlive `main`.
+  // A thread inherits its priority, so each priority has its own pool. A forked child has none of
+  // the threads, and perhaps a locked mutex, so it gets new pools. No pool is ever destroyed,
+  // because its threads may outlive `main`.
   static Pool* current() {
-    static Pool* pool = [] {
-      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
-      return new Pool;
+    constexpr int priorities = 41;
+    static Pool* pools = [] {
+      pthread_atfork(nullptr, nullptr, [] { pools = new Pool[priorities], ++forks; });
+      return new Pool[priorities];
     }();
-    return pool;
+    return pools + std::clamp(getpriority(PRIO_PROCESS, 0) + 20, 0, priorities - 1);
   }
+
+  bool was_made_before_a_fork() const { return forks_ != forks; }
 
   void add(Job* job, int threads) {
     auto lock = lock_soon(mutex_);
@@ -139,6 +145,7 @@ class Pool {
   std::vector<Job*> jobs_;
   std::atomic<Index> jobs_added_{0};
   Index threads_ = 0;
+  const Index forks_ = forks;
 };
 
 Job::Job(Index count, int threads, Task task)
@@ -155,7 +162,7 @@ Job::~Job() {
 }
 
 void Job::finish() {
-  if (pool_ && pool_ != Pool::current()) next_ = 0;  // A fork left tasks half done.
+  if (pool_ && pool_->was_made_before_a_fork()) next_ = 0;  // A fork left tasks half done.
   work();
   close();
   if (failure_) std::rethrow_exception(failure_);
@@ -172,7 +179,8 @@ void Job::work() {
 }
 
 void Job::close() {
-  if (pool_ && pool_ == Pool::current()) {  // After a fork, the counter may be locked for good.
+  if (pool_ &&
+      !pool_->was_made_before_a_fork()) {  // After a fork, the counter may be locked for good.
     helpers_done_->wait_for(pool_->remove(this));
     delete helpers_done_;
   }

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pyqa.reader.scorer import Floats, Limits, Pairs, WordLogits, log_sum_exp, stop_if_unwanted
+from pyqa.errors import stop_if_unwanted
+from pyqa.reader.scorer import Floats, Limits, Pairs, WordLogits, log_sum_exp
 from pyqa.store.config import ModelConfig
 from pyqa.text.batch import Batch, Batcher, BatchFormat
 from pyqa.text.corpus import Corpus, Spans

@@ -1,14 +1,12 @@
 """What a reader needs from a model of any kind: its windows, and its logits for their words."""
 
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyqa.errors import PyqaError
 from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.windows import Window
 from pyqa.text.words import Integers
@@ -16,9 +14,6 @@ from pyqa.text.words import Integers
 Floats = NDArray[np.floating]  # float32
 
 _LOWEST = np.finfo(np.float32).min / 4
-
-# A thread that sets this has its work abandoned, between batches, once the function returns True.
-IS_UNWANTED: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=bool)
 
 
 class Limits(NamedTuple):
@@ -80,11 +75,6 @@ class Scorer(Protocol):
         the odds that it has an answer. None leaves the model's probabilities as they are."""
 
     def open(self, corpus: Corpus, limits: Limits, threads: int) -> Session: ...
-
-
-def stop_if_unwanted() -> None:
-    if IS_UNWANTED.get()():
-        raise PyqaError("the answers are no longer wanted")
 
 
 def batches_of(order: Integers, sizes: Integers, most: int) -> Iterator[Integers]:

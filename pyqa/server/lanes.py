@@ -8,13 +8,12 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from pyqa.errors import PyqaError
+from pyqa.errors import IS_UNWANTED, PyqaError
 from pyqa.reader.reader import Reader
 from pyqa.reader.resources import thread_count
-from pyqa.reader.scorer import IS_UNWANTED
 from pyqa.server import work
 from pyqa.server.metrics import Metrics
-from pyqa.server.refusals import OverloadError
+from pyqa.server.refusals import ClientLeftError, OverloadError
 from pyqa.server.schemas import Request
 
 _SHORT_COST, _SHORT_COST_OF_LARGE_MODELS, _SMALL_MODEL_PARAMETERS = 100_000, 10_000, 1_000_000
@@ -62,7 +61,7 @@ class Lanes:
 
         async def drop_on_leaving() -> None:
             await leaving()
-            _settle([entry], [OverloadError()])
+            _settle([entry], [ClientLeftError()])
 
         # Most requests are answered before it is worth starting a task for them.
         timer = loop.call_later(
@@ -141,7 +140,9 @@ class _Lane:
         batch, cost = [], 0
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or not self._is_open)
-            while self._is_open and self._waiting and cost < self._batch_cost:
+            while self._is_open and self._waiting:
+                if batch and cost + self._waiting[0].cost > self._batch_cost:
+                    break  # A large request goes alone, so that it can be dropped alone.
                 batch.append(entry := self._waiting.popleft())
                 cost += entry.cost
             self._cost -= cost

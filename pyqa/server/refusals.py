@@ -17,6 +17,10 @@ class OverloadError(Exception):
     """There is no room for the request now."""
 
 
+class ClientLeftError(Exception):
+    """No one is waiting for the response."""
+
+
 class Failure(Exception):
     """An internal error, reduced to its type and place. That is safe to log, whereas the original
     message may quote a user's text."""
@@ -29,7 +33,14 @@ class Failure(Exception):
         return Failure(f"{type(error).__name__} at {place.filename}:{place.lineno}")
 
 
-EXPECTED_ERRORS = PyqaError, RequestValidationError, HTTPException, OverloadError, Failure
+EXPECTED_ERRORS = (
+    PyqaError,
+    ClientLeftError,
+    RequestValidationError,
+    HTTPException,
+    OverloadError,
+    Failure,
+)
 
 
 def refusal(status: int, cause: str) -> Response:
@@ -47,6 +58,8 @@ async def refuse(_: object, error: Exception) -> Response:
             return refusal(422, str(error))
         case OverloadError():
             return overloaded()
+        case ClientLeftError():
+            return refusal(499, "the client left")
         case HTTPException(status_code=400):
             return refusal(400, "the body is not UTF-8, or is nested too deeply")
         case HTTPException():

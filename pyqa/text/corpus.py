@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyqa.text.words import Integers, split_questions, split_words
+from pyqa.text.words import Integers, blocks_of, split_questions, split_words
 
 
 class Spans(NamedTuple):
@@ -47,12 +47,14 @@ class Corpus:
         words: list[int] = []
         starts, ends, gaps, lengths = [], [], [], []
         for passage in passages:
-            split = split_words(passage)
-            words += map(numbering.__getitem__, split.spellings)
-            starts.append(split.starts)
-            ends.append(split.ends)
-            gaps.append(split.gaps)
-            lengths.append(len(split.spellings))
+            before = len(words)
+            for offset, block in blocks_of(passage):
+                split = split_words(block)
+                words += map(numbering.__getitem__, split.spellings)
+                starts.append(split.starts + offset if offset else split.starts)
+                ends.append(split.ends + offset if offset else split.ends)
+                gaps.append(split.gaps)
+            lengths.append(len(words) - before)
         for spellings in split_questions(questions):
             words += map(numbering.__getitem__, spellings)
             lengths.append(len(spellings))

@@ -3,7 +3,7 @@
 import regex
 
 from pyqa.text.corpus import Corpus
-from pyqa.text.words import LETTER, NUMBER_WITH_COMMAS, Integers
+from pyqa.text.words import LETTER, NUMBER_WITH_COMMAS, Integers, blocks_of
 
 _PART = rf"(?: {NUMBER_WITH_COMMAS} {LETTER}*+ | {LETTER}++ )"
 _IN_URL = (
@@ -86,8 +86,9 @@ def value_offsets(corpus: Corpus) -> tuple[Integers, Integers]:
     ):
         # A match of only letters and digits is a single word.
         found = [
-            x.span()
-            for x in _VALUE.finditer(text, concurrent=False)
+            (offset + x.start(), offset + x.end())
+            for offset, block in blocks_of(text)
+            for x in _VALUE.finditer(block, concurrent=False)
             if not (x[0].isascii() and x[0].isalnum())
         ]
         if not found:

@@ -1,14 +1,13 @@
 """Splitting text into words, numbers and punctuation marks, with their offsets."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from pyqa.errors import QuestionError
+from pyqa.errors import QuestionError, stop_if_unwanted
 from pyqa.io.limits import MOST_QUESTION_CHARACTERS, MOST_QUESTION_WORDS
 
 Integers = NDArray[np.int64]
@@ -43,6 +42,8 @@ _WORD = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 
+_BLOCK_CHARACTERS = 20_000
+_CUT = regex.compile(r"[a-z.](?=\s)|\w(?=[\r\n])|。(?=\p{L})")
 _LINE_BREAK = regex.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 
 SHAPE_COUNT, PUNCTUATION_FLAG, SENTENCE_END_FLAG = 6, 4, 5
@@ -97,18 +98,42 @@ def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
+def blocks_of(text: str) -> Iterator[tuple[int, str]]:
+    """Yields stretches of the text with their offsets, cut between words and values.
+
+    One pass over a long text would hold the GIL for seconds, and could not be stopped."""
+    start = 0
+    while len(text) - start > _BLOCK_CHARACTERS and (
+        cut := _CUT.search(text, start + _BLOCK_CHARACTERS)
+    ):
+        yield start, text[start : (start := cut.end())]
+        stop_if_unwanted()
+    yield start, text[start:]
+
+
 def split_words(text: str) -> Words:
     parts = _WORD.split(text, concurrent=False)  # gap, word, gap, ..., word, gap
     bounds = np.fromiter(map(len, parts), np.int64, len(parts)).cumsum()
-    return Words(parts[1::2], bounds[:-1:2], bounds[1::2], bytes(map(_gap_kind, parts[:-1:2])))
+    return Words(
+        parts[1::2], bounds[:-1:2], bounds[1::2], bytes(map(_GAPS.__getitem__, parts[:-1:2]))
+    )
 
 
-@lru_cache(maxsize=256)
 def _gap_kind(gap: str) -> int:
     if breaks := len(_LINE_BREAK.findall(gap)):
         return Gap.LINE if breaks == 1 else Gap.PARAGRAPH
     spaces = sum(map(str.isspace, gap))
     return Gap.WIDE if spaces > 1 or "\t" in gap else Gap.SPACE if spaces else Gap.NONE
+
+
+class _GapKinds(dict[str, int]):
+    """Holds the usual gaps' kinds, and works out any other's."""
+
+    __missing__ = staticmethod(_gap_kind)
+
+
+_USUAL_GAPS = "\t", "\n", "\n\n", "\r\n", "\r\n\r\n", *(" " * count for count in range(20))
+_GAPS = _GapKinds({gap: _gap_kind(gap) for gap in _USUAL_GAPS})
 
 
 def shape_bits(word: str) -> int:

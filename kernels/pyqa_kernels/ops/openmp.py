@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ import torch
 
 from pyqa_kernels.native import extension
 
+_SECONDS_KEPT = 0.5
 _SOFT_PAUSE = 1  # omp_pause_soft
 _ENTRIES = "GOMP_parallel", "omp_get_thread_num", "omp_get_num_threads"
 # A library's symbols include those of the libraries that it needs.
@@ -40,19 +42,45 @@ def brief_spinning() -> Iterator[None]:
     if not _has_openmp or torch.get_num_threads() == 1:
         yield
         return
-    extra = max(0, _runtime.omp_get_num_procs() - torch.get_num_threads()) + 2
-    has_started, may_end = threading.Event(), threading.Event()
-
-    def keep_a_team() -> None:
-        _runtime.GOMP_parallel(ctypes.c_void_p(_address("omp_get_thread_num")), None, extra, 0)
-        has_started.set()
-        may_end.wait()
-
-    keeper = threading.Thread(target=keep_a_team, daemon=True)
-    keeper.start()
+    team = _idle_team
+    team.add_users(1)
     try:
-        has_started.wait()
         yield
     finally:
-        may_end.set()
-        keeper.join()
+        team.add_users(-1)
+
+
+class _IdleTeam:
+    """Sleeping OpenMP threads, which last until they have had no user for a moment."""
+
+    def __init__(self) -> None:
+        self._users, self._is_kept, self._lock = 0, False, threading.Lock()
+        self._last_use = 0.0
+
+    def add_users(self, count: int) -> None:
+        with self._lock:
+            self._users += count
+            if self._users and not self._is_kept:
+                size = max(0, _runtime.omp_get_num_procs() - torch.get_num_threads()) + 2
+                threading.Thread(target=self._keep, args=[size], daemon=True).start()
+                self._is_kept = True
+            self._last_use = time.monotonic()
+
+    def _keep(self, size: int) -> None:
+        """A team lasts as long as the thread that started it."""
+        _runtime.GOMP_parallel(ctypes.c_void_p(_address("omp_get_thread_num")), None, size, 0)
+        while True:
+            time.sleep(_SECONDS_KEPT)
+            with self._lock:
+                if not self._users and time.monotonic() - self._last_use > _SECONDS_KEPT:
+                    self._is_kept = False
+                    return
+
+
+def _forget_the_idle_team() -> None:
+    global _idle_team
+    _idle_team = _IdleTeam()
+
+
+_idle_team = _IdleTeam()
+os.register_at_fork(after_in_child=_forget_the_idle_team)

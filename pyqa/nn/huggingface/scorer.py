@@ -9,7 +9,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from pyqa.errors import PyqaError, QuestionError
+from pyqa.errors import PyqaError, QuestionError, stop_if_unwanted
 from pyqa.nn.hardware import Hardware, on, torch_settings
 from pyqa.reader.scorer import (
     Floats,
@@ -18,7 +18,6 @@ from pyqa.reader.scorer import (
     WordLogits,
     batches_of,
     log_sum_exp,
-    stop_if_unwanted,
 )
 from pyqa.text.corpus import Corpus, Spans
 from pyqa.text.vocabulary import tokenisable
