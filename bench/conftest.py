@@ -10,7 +10,7 @@ import report
 import torch
 
 import pyqa_kernels
-from pyqa.cli.allocator import keep_freed_memory
+from pyqa.cli.process import keep_freed_memory
 from pyqa.nn.hardware import choose_hardware
 
 ROWS = pytest.StashKey[list]()

@@ -19,7 +19,7 @@ class Bounds(NamedTuple):
     least_refused: float  # of the unanswerable ones
 
 
-BOUNDS = {"fast": Bounds(65, 73.5, 12, 57), "accurate": Bounds(66, 79, 4, 34)}
+BOUNDS = {"fast": Bounds(71, 78.5, 11.5, 66), "accurate": Bounds(76, 82.5, 10, 72)}
 
 
 @pytest.mark.parametrize("name", BOUNDS)

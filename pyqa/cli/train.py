@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from pyqa.cli import options
-from pyqa.cli.allocator import keep_freed_memory
+from pyqa.cli.process import keep_freed_memory, shorten_spinning
 from pyqa.cli.terminal import print_json
 from pyqa.errors import needing_torch
 from pyqa.processes import joining
@@ -103,6 +103,7 @@ def train(
     With no arguments, fine-tunes the fast reader on a small bundled sample. Settings left
     out take the architecture's defaults.
     """
+    shorten_spinning()
     with needing_torch("training"):
         from pyqa.training.run import run
     from pyqa.training.settings import Settings

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from pyqa.cli import options
-from pyqa.cli.allocator import keep_freed_memory
+from pyqa.cli.process import keep_freed_memory, shorten_spinning
 from pyqa.cli.terminal import print_json
 from pyqa.errors import PyqaError, needing_extra, needing_torch
 
@@ -42,6 +42,7 @@ def tune(
     """
     if (not train_files) == (data is None):
         raise PyqaError("give either --train or --data")
+    shorten_spinning()
     with needing_extra("tune", "pyqa tune"), needing_torch("training"):
         from pyqa.training import tuning
     from pyqa.training.settings import Settings

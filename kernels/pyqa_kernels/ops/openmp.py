@@ -39,7 +39,8 @@ def brief_spinning() -> Iterator[None]:
 
     GNU OpenMP reads GOMP_SPINCOUNT only as it loads. But, as its manual says there, it hardly
     spins while it has more threads than processors, so this keeps extra, idle threads alive."""
-    if not _has_openmp or torch.get_num_threads() == 1:
+    is_chosen = "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ
+    if is_chosen or not _has_openmp or torch.get_num_threads() == 1:
         yield
         return
     team = _idle_team

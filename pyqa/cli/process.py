@@ -1,9 +1,18 @@
-"""Tuning glibc's allocator for training, in a process that pyqa's command owns."""
+"""Process-wide settings that speed up training, which only a command may change."""
 
 import ctypes
+import os
 import platform
+import sys
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
+_SPINS = 3000  # about 50 microseconds, where GNU OpenMP's default is a hundred times that
+
+
+def shorten_spinning() -> None:
+    """Has PyTorch's idle threads sleep soon. It reads this setting only as it is imported."""
+    if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", str(_SPINS))
 
 
 def keep_freed_memory() -> None:
