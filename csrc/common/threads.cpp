@@ -74,7 +74,10 @@ class Pool {
   static Pool* current() {
     constexpr int priorities = 41;
     static Pool* pools = [] {
-      pthread_atfork(nullptr, nullptr, [] { pools = new Pool[priorities], ++forks; });
+      pthread_atfork(nullptr, nullptr, [] {
+        ++forks;  // first, since a new pool notes it
+        pools = new Pool[priorities];
+      });
       return new Pool[priorities];
     }();
     return pools + std::clamp(getpriority(PRIO_PROCESS, 0) + 20, 0, priorities - 1);

@@ -137,7 +137,7 @@ class _Lane:
 
     def _next_batch(self) -> list[_Entry]:
         """Waits for requests and takes a batch of them. It is empty once the lane is stopped."""
-        batch, cost = [], 0
+        batch, cost = list[_Entry](), 0
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or not self._is_open)
             while self._is_open and self._waiting:

@@ -74,6 +74,14 @@ def test_a_forked_child_finishes_a_run_that_its_parent_began(recording):
     if (child := os.fork()) == 0:
         try:
             assert_right(inputs, run.finish())
+            plan, large = (
+                plan_from(recording),
+                [np.tile(inputs[0][0], (99, 1, 1)), np.tile(inputs[0][1], 99)],
+            )
+            (expected,) = plan.start([large], 1).finish()
+            for _ in range(10):  # Its own threads are waited for.
+                found = [x[0][-1].copy() for x in plan.start([inputs[0], large], 2).finish()]
+                np.testing.assert_array_equal(found[1], expected[0][-1])
             os._exit(0)
         finally:
             os._exit(1)
