@@ -33,7 +33,9 @@ def load_reader(
     threshold: float | None = None,
     threads: int | None = None,
 ) -> Reader:
-    choose_precision(precision), thread_count(threads)  # Bad options are refused at once.
+    # Refuse bad options before any model is read.
+    choose_precision(precision)
+    thread_count(threads)
     names = each_name(model)
     distinct = [name for at, name in enumerate(names) if name not in names[:at]]
     members = [_scorer(name, device or "cpu", precision, len(distinct) == 1) for name in distinct]

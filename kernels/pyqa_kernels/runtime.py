@@ -130,7 +130,8 @@ class _Binder:
             self._homes[key] = _GIVEN, number, types[key]
             if "input" in array and types[key] == activations and array["input"] not in chained:
                 self._homes[key] = _GIVEN, number, _FLOAT32
-                conversions += [array] * (activations != _FLOAT32)
+                if activations != _FLOAT32:
+                    conversions.append(array)
             self._view(array)
         calls = []
         for array in conversions:

@@ -124,11 +124,6 @@ class ModelSession:
         """Starts the engine on one group of batches at a time, and yields after starting each."""
         engine, batcher, threads = self._scorer.engine, self._batcher, self._threads
         words = engine.embed(batcher.lexicon.describe(), threads)
-        if len(windows.first) == 1:
-            yield _Started(
-                [_FIRST], engine.start([batcher.batch(questions, windows)], words, threads)
-            )
-            return
         batches, step = self._batches(questions, windows), _BATCHES_PER_THREAD * threads
         for some in (batches[at : at + step] for at in range(0, len(batches), step)):
             inputs = [batcher.batch(questions.take(rows), windows.take(rows)) for rows in some]
@@ -150,6 +145,8 @@ class ModelSession:
     def _batches(self, questions: Spans, windows: Spans) -> list[Integers]:
         """Groups the pairs into batches of similar length, longest first. Pairs that share a window
         stay side by side."""
+        if len(windows.first) == 1:  # Sorting one pair would slow every single call.
+            return [np.zeros(1, np.int64)]
         question_sizes, sizes, encoder_cost = questions.length, windows.length, 0
         if self._batcher.piece_format:
             totals, encoder_cost = self._batcher.token_totals(), _ENCODER_COST
@@ -176,6 +173,3 @@ class ModelSession:
             used += widest * (1 + is_new * encoder_cost) + room // 4 * (1 + encoder_cost)
             last_room, last_first = room, first
         return np.split(order, cuts[1:])
-
-
-_FIRST = np.zeros(1, np.int64)

@@ -75,20 +75,20 @@ def make_app(lanes: Lanes, metrics: Metrics, token: str | None, most_bytes: int)
     for kind in (*EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, refuse)
 
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         """Answers a valid POST directly and passes all else to FastAPI, whose handling of a request
         takes longer than the model does."""
         if (request := _sound_request(scope)) is None:
             return await app(scope, receive, send)
         await receive()  # the body
         try:
-            response = Response(await lanes.answer(request, receive), media_type="application/json")
+            response = await respond(request, Request(scope, receive))
         except Exception as error:
             response = await refuse(None, error)
         await response(scope, receive, send)
 
     return Guard(
-        route, token, most_bytes, {getattr(route, "path", "") for route in app.routes}, metrics
+        dispatch, token, most_bytes, {getattr(route, "path", "") for route in app.routes}, metrics
     )
 
 

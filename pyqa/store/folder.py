@@ -101,7 +101,7 @@ def read_model(
     return SavedModel(config, vocabulary, weights, _read_plans(folder / PLAN, config))
 
 
-def mismatch(folder: Path | None, error: Exception) -> PyqaError:
+def mismatch(folder: Path, error: Exception) -> PyqaError:
     cause = str(error).strip().splitlines()[-1].strip()
     return PyqaError(f"{folder}: its files do not fit together ({cause})")
 

@@ -46,7 +46,7 @@ class Lexicon:
         self.keys[:, 0] = _numbered(folded)
         self.keys[:, 1] = _numbered([spelling[:_PREFIX_LETTERS] for spelling in folded])
 
-    def describe(self, words: Integers | slice | None = None) -> DistinctWords[NDArray]:
+    def describe(self, words: Integers | None = None) -> DistinctWords[NDArray]:
         """The inputs from which a network embeds those words, or by default all of them."""
         if words is None:
             shapes = _FLAGS.take(self.shapes, axis=0)
